@@ -1,0 +1,3 @@
+from crowdbaro.cli.main import main
+
+main()

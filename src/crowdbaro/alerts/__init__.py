@@ -1,0 +1,1 @@
+"""The alert state machine. No clock and no I/O."""

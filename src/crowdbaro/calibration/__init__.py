@@ -1,0 +1,1 @@
+"""Fitting cameras, and pixels to metres."""

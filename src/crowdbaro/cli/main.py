@@ -1,0 +1,34 @@
+import logging
+import os
+import sys
+
+import typer
+
+from crowdbaro.cli import analyze, live, measure, training
+from crowdbaro.cli.console import complain
+from crowdbaro.core.errors import InputError
+
+app = typer.Typer(
+    help="A barometer for crowds: density, motion and pressure from cameras, with alerts over MQTT.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # they print local variables, and a camera's address holds its password
+    rich_markup_mode=None,
+)
+for command in (live.demo, live.run, analyze.analyze, measure.count, measure.locate, training.train, training.export):
+    app.command()(command)
+
+
+def main() -> None:
+    # Cameras run side by side, one core each. NumPy's own threads would only compete with them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
+    logging.getLogger("crowdbaro").setLevel(logging.INFO)
+    try:
+        app(prog_name="crowdbaro")
+    except InputError as error:
+        complain(error)
+        sys.exit(1)
+    except OSError as error:
+        complain(f"{error.filename}: {error.strerror}" if error.filename else error)
+        sys.exit(1)

@@ -1,0 +1,85 @@
+"""Rows of numbers in text, as programs write them and as spreadsheets save them."""
+
+import io
+import math
+import re
+from array import array
+from collections.abc import Iterator, Mapping
+from typing import IO
+
+import numpy as np
+
+from crowdbaro.core.arrays import Array
+from crowdbaro.core.errors import InputError
+
+MAX_LINES = 50_000_000
+MAX_LINE_LENGTH = 4096
+MAX_HEADER_LINES = 1000
+
+
+def read_rows(file: IO[bytes], name: object, columns: Mapping[str, str]) -> tuple[str, Array]:
+    """The text above the first row, and the rows.
+
+    `columns` maps each column's name to a pattern for its headings. They are taken in order, unless a heading line
+    names them all.
+    """
+    header: list[str] = []
+    values, order = array("d"), list(range(len(columns)))
+    for number, line in _lines(file, name):
+        cells = _cells(line)
+        try:
+            row = [float(cells[column]) for column in order]
+        except (ValueError, IndexError):
+            row = [math.nan]
+        if math.isfinite(sum(row)):
+            values.extend(row)
+        elif not any(cells) or (values and cells[0].startswith("#")):
+            continue
+        elif values or re.fullmatch(r"[-+\d.]+", cells[0]) or len(header) > MAX_HEADER_LINES:
+            raise InputError(
+                f"{name}: line {number}: expected numbers for {', '.join(columns)}, not {line.strip()[:60]!r}"
+            )
+        else:
+            header.append(line.lower())
+            order = _column_order(header[-1], columns) or order
+    return "".join(header), np.frombuffer(values).reshape(-1, len(columns))
+
+
+def read_pixels(file: IO[bytes]) -> Array:
+    header, rows = read_rows(file, "standard input", {"u": "u", "v": "v"})
+    if header and not len(rows):
+        raise InputError(f"standard input: line 1: expected numbers for u, v, not {header.splitlines()[0][:60]!r}")
+    return rows
+
+
+def _cells(line: str) -> list[str]:
+    """Where semicolons, tabs or spaces part the cells, a comma within one is a decimal mark."""
+    line = line.replace('"', "")
+    if ";" in line or "\t" in line:
+        return [cell.strip() for cell in line.lstrip(";\t ").replace(",", ".").replace(";", "\t").split("\t")]
+    if "," not in line or re.search(r"\d +[-+\d]", line):
+        return line.replace(",", ".").split()
+    return [cell.strip() for cell in line.lstrip(", ").split(",")]
+
+
+def _column_order(line: str, columns: Mapping[str, str]) -> list[int] | None:
+    line = line.replace('"', "").lstrip("#,;\t ")
+    headings = [cell.strip() for cell in re.split(r"[,;\t]" if re.search(r"[,;\t]", line) else r" +(?![(\[ ])", line)]
+    found = [
+        [index for index, heading in enumerate(headings) if re.match(f"({pattern})(?![a-z])", heading)]
+        for pattern in columns.values()
+    ]
+    return [indices[0] for indices in found] if all(found) else None
+
+
+def _lines(file: IO[bytes], name: object) -> Iterator[tuple[int, str]]:
+    text = io.TextIOWrapper(file, "utf-8-sig")
+    try:
+        for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_LENGTH), ""), 1):
+            if len(line) == MAX_LINE_LENGTH or number > MAX_LINES:
+                raise InputError(
+                    f"{name}: line {number}: past the limit of {MAX_LINE_LENGTH} characters or {MAX_LINES:,} lines"
+                )
+            yield number, line
+    except UnicodeDecodeError:
+        raise InputError(f"{name}: not UTF-8 text; save it as UTF-8") from None

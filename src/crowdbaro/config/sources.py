@@ -1,0 +1,23 @@
+"""What a camera's `source` string means."""
+
+import re
+from typing import Literal
+
+SourceKind = Literal["url", "device", "pipeline", "file"]
+
+
+def source_kind(source: str) -> SourceKind:
+    if re.match(r"[A-Za-z][A-Za-z0-9+.-]+://", source):
+        return "url"
+    if source.startswith("/dev/"):
+        return "device"
+    if re.match(r"\s*[a-z0-9_]+(\s+[\w:-]+=|\s*!\s)", source):
+        return "pipeline"
+    return "file"
+
+
+def redacted(text: str) -> str:
+    """`text` without the credentials that URLs and pipelines carry."""
+    text = re.sub(r"(?<=://)[^!\n]*@", "***@", text)
+    text = re.sub(r"(://[^\s?]*\?)[^\s\"']*", r"\1***", text)
+    return re.sub(r"""(?i)([\w-]*(?:pw|pwd|pass\w*|token|secret)\s*=\s*)("[^"]*"|'[^']*'|\S+)""", r"\1***", text)

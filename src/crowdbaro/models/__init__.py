@@ -1,0 +1,1 @@
+"""Engines that run a model file, and the shipped weights."""

@@ -1,0 +1,85 @@
+"""Runs a model through ONNX Runtime: on TensorRT, on CUDA, or on the CPU."""
+
+import hashlib
+import importlib
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from platformdirs import user_cache_path
+
+from crowdbaro.core.arrays import Array, Picture
+from crowdbaro.core.errors import InputError
+from crowdbaro.models.model import INPUT, MAX_SIDE, EngineUnavailableError, ModelInfo
+
+PROVIDERS = {
+    "tensorrt": ("TensorrtExecutionProvider", "TensorRT (fp16)"),
+    "cuda": ("CUDAExecutionProvider", "CUDA (fp32)"),
+    "onnxruntime": ("CPUExecutionProvider", "ONNX Runtime (CPU, fp32)"),
+}
+FATAL_ONLY = 4
+
+
+class OnnxRuntimeModel:
+    def __init__(self, path: Path, engine: str) -> None:
+        provider, self.engine = PROVIDERS[engine]
+        runtime = _runtime_with(provider)
+        options = runtime.SessionOptions()
+        options.log_severity_level = FATAL_ONLY
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # CUDA takes whichever operators TensorRT leaves.
+        providers = (
+            [(provider, tensorrt_options(path, runtime.__version__)), PROVIDERS["cuda"][0]]
+            if engine == "tensorrt"
+            else [provider]
+        )
+        try:
+            self._session = runtime.InferenceSession(path, options, providers, enable_fallback=0)
+        except Exception as error:  # its exceptions share no narrower base
+            if engine == "onnxruntime":
+                raise InputError(f"{path}: not an ONNX model that ONNX Runtime can read") from None
+            raise EngineUnavailableError(str(error).strip().splitlines()[0]) from None
+        # A provider whose libraries won't load is left out with no more than a warning.
+        if self._session.get_providers()[0] != provider:
+            raise EngineUnavailableError(
+                f"{provider} did not load; check the GPU's driver and the gpu extra's libraries"
+            )
+        self.info = ModelInfo.parse(self._session.get_modelmeta().custom_metadata_map.get("crowdbaro", ""), path)
+
+    def __call__(self, picture: Picture) -> Array:
+        return np.asarray(self._session.run(None, {INPUT: picture[None]})[0][0])
+
+
+def tensorrt_options(path: Path, runtime_version: str) -> dict[str, Any]:
+    # ONNX Runtime names a cached engine after the graph and the GPU's generation, so new weights need a new folder.
+    cache = (
+        user_cache_path("crowdbaro")
+        / "tensorrt"
+        / f"{runtime_version}-{hashlib.sha256(path.read_bytes()).hexdigest()[:16]}"
+    )
+    cache.mkdir(parents=True, exist_ok=True)
+    return {
+        "trt_fp16_enable": True,
+        "trt_engine_cache_enable": True,
+        "trt_engine_cache_path": str(cache),
+        # One profile for every size, or each new size would rebuild the engine during an event.
+        "trt_profile_min_shapes": f"{INPUT}:1x32x32x3",
+        "trt_profile_opt_shapes": f"{INPUT}:1x576x1024x3",
+        "trt_profile_max_shapes": f"{INPUT}:1x{MAX_SIDE}x{MAX_SIDE}x3",
+    }
+
+
+def _runtime_with(provider: str) -> Any:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    try:
+        runtime = importlib.import_module("onnxruntime")
+        if provider not in runtime.get_available_providers():
+            raise EngineUnavailableError(f"this ONNX Runtime has no {provider}; install the gpu extra")
+        if provider != "CPUExecutionProvider":
+            runtime.preload_dlls()
+        if provider == "TensorrtExecutionProvider":
+            importlib.import_module("tensorrt_libs")  # loads libnvinfer from its wheel
+    except (ImportError, OSError) as error:
+        raise EngineUnavailableError(f"{error}; install the gpu extra") from None
+    return runtime

@@ -1,0 +1,104 @@
+"""Publishes readings and alerts. An event is sent until the broker confirms it."""
+
+import logging
+import math
+from collections import deque
+from collections.abc import Iterable
+from queue import SimpleQueue
+from threading import Event
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from paho.mqtt.client import Client
+from paho.mqtt.enums import CallbackAPIVersion
+from pydantic_core import to_json
+
+from crowdbaro.messages.types import EventMessage, Update
+
+KEEPALIVE_S = 5  # a broker sends the last will after one and a half of these
+READING_EVERY_S = 0.3  # so, every second tick
+log = logging.getLogger(__name__)
+
+
+class Publisher:
+    """Call it from one thread. paho's own thread only reports back, through the flags and the queue here."""
+
+    def __init__(self, url: str, site: str, undelivered: Iterable[EventMessage]) -> None:
+        parts, self.root = urlsplit(url), f"crowdbaro/v1/{site}"
+        self._host, self._port = parts.hostname or "", parts.port or (8883 if parts.scheme == "mqtts" else 1883)
+        self.address = f"{parts.scheme}://{self._host}:{self._port}"
+        self._unsent = deque(undelivered)
+        self._unconfirmed: dict[int, int] = {}  # paho's message id to the event's sequence number
+        self._acknowledged: SimpleQueue[int] = SimpleQueue()
+        self._newly_connected = Event()
+        self._trouble: str | None = None
+        self._readings_sent_s = -math.inf
+        # A fixed id makes a restarted service replace its dead connection, whose will would otherwise come later.
+        self._client = client = Client(CallbackAPIVersion.VERSION2, client_id=f"crowdbaro-{site}")
+        if parts.username:
+            client.username_pw_set(unquote(parts.username), unquote(parts.password or ""))
+        if parts.scheme == "mqtts":
+            client.tls_set()
+        client.will_set(f"{self.root}/status", "offline", qos=1, retain=True)
+        client.reconnect_delay_set(1, 2)
+        client.on_connect, client.on_disconnect = self._on_connect, self._on_disconnect
+        client.on_connect_fail = lambda *_: self._report("can't be reached, or its certificate isn't trusted")
+        client.on_publish = lambda _client, _data, message_id, *_: self._acknowledged.put(message_id)
+        client.connect_async(self._host, self._port, KEEPALIVE_S)
+        client.loop_start()
+
+    @property
+    def connected(self) -> bool:
+        return self._client.is_connected()
+
+    @property
+    def undelivered(self) -> int:
+        return len(self._unsent) + len(self._unconfirmed)
+
+    def publish(self, update: Update) -> None:
+        self._unsent.extend(update.events)
+        if not self.connected:
+            return  # readings are not kept: late ones would pass for new
+        # The broker may have restarted empty, so a new connection gets the whole retained state.
+        greeting = self._newly_connected.is_set()
+        self._newly_connected.clear()
+        while self._unsent:
+            event = self._unsent.popleft()
+            self._unconfirmed[self._client.publish(f"{self.root}/events", to_json(event), qos=1).mid] = event.sequence
+        for event in update.alerts if greeting else update.events:
+            self._client.publish(
+                f"{self.root}/zones/{event.zone}/alerts/{event.kind}", to_json(event), qos=1, retain=True
+            )
+        if greeting:
+            self._client.publish(f"{self.root}/status", "online", qos=1, retain=True)
+        if (t_s := update.readings[0].t_s) - self._readings_sent_s >= READING_EVERY_S:
+            self._readings_sent_s = t_s
+            for reading in update.readings:
+                self._client.publish(f"{self.root}/zones/{reading.zone}/reading", to_json(reading))
+
+    def newly_confirmed(self) -> list[int]:
+        """The sequence numbers that the broker has confirmed since the last call."""
+        message_ids = [self._acknowledged.get() for _ in range(self._acknowledged.qsize())]
+        return [self._unconfirmed.pop(each) for each in message_ids if each in self._unconfirmed]
+
+    def close(self) -> None:
+        self._client.on_disconnect = None
+        goodbye = self._client.publish(f"{self.root}/status", "offline", qos=1, retain=True)
+        if not goodbye.rc:
+            goodbye.wait_for_publish(2)
+        self._client.disconnect()
+        self._client.loop_stop()
+
+    def _on_connect(self, _client: Client, _data: Any, _flags: Any, reason: Any, _properties: Any) -> None:
+        self._report(f"refused the connection: {reason}" if reason.is_failure else None)
+        self._newly_connected.set()
+
+    def _on_disconnect(self, *_: Any) -> None:
+        self._report(self._trouble or "closed the connection")
+
+    def _report(self, trouble: str | None) -> None:
+        if trouble != self._trouble:
+            log.warning(
+                "The broker at %s %s", self.address, f"{trouble}. Alerts are kept for it." if trouble else "is back."
+            )
+        self._trouble = trouble

@@ -1,0 +1,1 @@
+"""From a source's frames or trajectories to readings and alert events."""

@@ -1,0 +1,117 @@
+"""Frames through GStreamer's appsink. Importing this fails where GStreamer isn't installed."""
+
+import ctypes
+import sys
+from collections.abc import Generator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import gi
+import numpy as np
+
+from crowdbaro.config.sources import redacted, source_kind
+from crowdbaro.core.frame import CONNECT_S, SILENCE_S, Frame, Planes, SourceError
+
+if sys.platform == "linux":
+    # GStreamer brings libunwind, whose functions would shadow GCC's; OpenVINO's first C++ exception then aborts.
+    ctypes.CDLL("libgcc_s.so.1", ctypes.RTLD_GLOBAL)
+gi.require_versions({"Gst": "1.0", "GstVideo": "1.0"})
+from gi.repository import GLib, Gst, GstVideo  # noqa: E402
+
+Gst.init(None)
+if missing := [
+    name
+    for name in ("uridecodebin", "videoconvert", "appsink", "rtspsrc", "avdec_h264")
+    if not Gst.ElementFactory.find(name)
+]:
+    raise ImportError(f"GStreamer lacks {', '.join(missing)}")
+
+VERSION = Gst.version_string()
+POLL_S = 0.1
+HEADS = {
+    "file": "uridecodebin name=source",
+    "url": "uridecodebin name=source",
+    "device": "v4l2src name=source ! decodebin",
+}
+# With no buffer mode, timestamps are the camera's own; any other bends them towards arrival times.
+RTSP_SETTINGS = {"protocols": "tcp", "buffer-mode": "none", "latency": "100"}
+
+
+class GStreamerSource:
+    def __init__(self, source: str) -> None:
+        self._source, self._kind = source, source_kind(source)
+
+    def frames(self) -> Generator[Frame, None, None]:
+        pipeline = self._build()
+        sink, bus = pipeline.get_by_name("crowdbaro"), pipeline.get_bus()
+        try:
+            pipeline.set_state(Gst.State.PLAYING)
+            patience_s = CONNECT_S
+            while patience_s > 0:
+                sample = sink.emit("try-pull-sample", int(POLL_S * Gst.SECOND))
+                if error := bus.pop_filtered(Gst.MessageType.ERROR):
+                    raise SourceError(redacted(error.parse_error()[0].message.rstrip(".")))
+                if sample:
+                    yield _timed(sample)
+                    patience_s = SILENCE_S
+                elif sink.get_property("eos"):
+                    return
+                else:
+                    patience_s -= POLL_S
+            raise SourceError("it stopped answering")
+        finally:
+            pipeline.set_state(Gst.State.NULL)
+
+    def _build(self) -> Any:
+        # A live source's newest frame wins. A file waits for its reader, and a written pipeline plays at its own speed.
+        drop, sync = self._kind != "file", self._kind == "pipeline"
+        tail = f"videoconvert ! video/x-raw,format=I420 ! appsink name=crowdbaro max-buffers=2 drop={drop} sync={sync}"
+        try:
+            pipeline = Gst.parse_launch_full(
+                f"{HEADS.get(self._kind, self._source)} ! {tail}", None, Gst.ParseFlags.FATAL_ERRORS
+            )
+        except GLib.Error as error:
+            raise SourceError(redacted(error.message)) from None
+        # Set as a property, so that nothing in an address or a file's name is read as pipeline syntax.
+        if self._kind == "device":
+            pipeline.get_by_name("source").set_property("device", self._source)
+        elif self._kind != "pipeline":
+            pipeline.get_by_name("source").set_property(
+                "uri", Path(self._source).as_uri() if self._kind == "file" else self._source
+            )
+        pipeline.connect("deep-element-added", lambda _pipeline, _bin, element: _tune(element))
+        if self._kind == "pipeline":
+            pipeline.iterate_recurse().foreach(_keep_camera_time)
+        return pipeline
+
+
+def _tune(element: Any) -> None:
+    name = element.get_factory().get_name() if element.get_factory() else ""
+    if name == "rtspsrc":
+        for key, value in RTSP_SETTINGS.items():
+            Gst.util_set_object_arg(element, key, value)
+    elif name.startswith("avdec_") and element.find_property("max-threads"):
+        element.set_property("max-threads", 1)
+
+
+def _keep_camera_time(element: Any) -> None:
+    if element.get_factory() and element.get_factory().get_name() == "rtspsrc":
+        Gst.util_set_object_arg(element, "buffer-mode", RTSP_SETTINGS["buffer-mode"])
+
+
+def _timed(sample: Any) -> Frame:
+    pts, caps = sample.get_buffer().pts, sample.get_caps().get_structure(0)
+    t_s = np.nan if pts == Gst.CLOCK_TIME_NONE else pts / Gst.SECOND
+    return Frame(t_s, (caps.get_value("width"), caps.get_value("height")), partial(_planes, sample))
+
+
+def _planes(sample: Any) -> Planes:
+    buffer, info = sample.get_buffer(), GstVideo.VideoInfo.new_from_caps(sample.get_caps())
+    layout = GstVideo.buffer_get_video_meta(buffer) or info  # rows are padded, and a decoder may pad them further
+    data, half = buffer.extract_dup(0, buffer.get_size()), ((info.height + 1) // 2, (info.width + 1) // 2)
+    y, u, v = (
+        np.ndarray(shape, np.uint8, data, layout.offset[plane], (layout.stride[plane], 1))
+        for plane, shape in enumerate([(info.height, info.width), half, half])
+    )
+    return y, u, v

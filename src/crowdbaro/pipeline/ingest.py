@@ -1,0 +1,77 @@
+"""Choose how a site's cameras are read, and which of their frames are analysed."""
+
+import math
+from collections.abc import Callable, Generator
+from contextlib import closing
+from pathlib import Path
+
+from crowdbaro.config.site import Site
+from crowdbaro.config.sources import source_kind
+from crowdbaro.core.frame import Frame, FrameSource, SourceError
+from crowdbaro.core.pressure import STEP_S
+from crowdbaro.pipeline.pyav_source import PyAvSource
+
+EARLY_S = 0.015  # a frame this much before it is due will do
+MAX_UNTIMED_FRAMES = 50
+LONGEST_GAP_S = 3600  # a longer one in a recording is a clock being set, not time passing
+
+
+def open_sources(site: Site) -> tuple[str, dict[str, FrameSource]]:
+    """The name of the library that reads the cameras, and a source for each."""
+    library, opener = _library(site)
+    for name in site.cameras:
+        source, place = site.source(name), f"cameras.{name}.source"
+        if source_kind(source) == "pipeline" and opener is PyAvSource:
+            raise site.error(place, "a GStreamer pipeline needs GStreamer and the gstreamer extra")
+        if source_kind(source) == "file" and not Path(source).is_file():
+            raise site.error(place, f"there is no file {source}")
+    return library, {name: opener(site.source(name)) for name in site.cameras}
+
+
+def _library(site: Site) -> tuple[str, Callable[[str], FrameSource]]:
+    if site.ingest != "pyav":
+        try:
+            from crowdbaro.pipeline.gstreamer_source import VERSION, GStreamerSource
+        except (ImportError, ValueError) as error:
+            if site.ingest == "gstreamer":
+                raise site.error(
+                    "ingest", f"GStreamer can't be used ({error}); install it and the gstreamer extra"
+                ) from None
+        else:
+            return VERSION, GStreamerSource
+    return "PyAV", PyAvSource
+
+
+def sampled(source: FrameSource) -> Generator[Frame, None, None]:
+    """A source's frames at the analysis rate, by their own timestamps."""
+    due_s = last_s = -math.inf
+    untimed = 0
+    with closing(source.frames()) as frames:
+        for frame in frames:
+            untimed = untimed + 1 if math.isnan(frame.t_s) else 0
+            if untimed > MAX_UNTIMED_FRAMES:
+                raise SourceError("its frames have no timestamps, so motion can't be timed")
+            # A small step back is frames out of order; a larger one is the stream starting again.
+            if frame.t_s >= due_s - EARLY_S or frame.t_s < last_s - STEP_S:
+                on_time = 0 <= frame.t_s - due_s + EARLY_S < STEP_S
+                due_s, last_s = (due_s if on_time else frame.t_s) + STEP_S, frame.t_s
+                yield frame
+    if last_s == -math.inf:
+        raise SourceError("it gave no frame with a timestamp")
+
+
+class Playhead:
+    """Seconds into a recording, which go on rising where its timestamps start again or leap."""
+
+    def __init__(self) -> None:
+        self._position_s = -STEP_S
+        self._stamp_s = math.inf
+
+    def advance(self, stamp_s: float) -> float:
+        step_s, self._stamp_s = stamp_s - self._stamp_s, stamp_s
+        self._position_s += step_s if 0 < step_s <= LONGEST_GAP_S else STEP_S
+        return self._position_s
+
+    @property
+    def end_s(self) -> float:
+        return self._position_s + STEP_S

@@ -1,0 +1,21 @@
+"""A frame's planes as the small pictures that the network and the flow take."""
+
+import cv2
+import numpy as np
+
+from crowdbaro.core.arrays import Picture
+from crowdbaro.core.frame import Frame
+
+
+def scaled(plane: Picture, size: tuple[int, int]) -> Picture:
+    """Halving is several times quicker than averaging areas of any size, so it does what it can of the work."""
+    while plane.shape[1] >= 2 * size[0]:
+        plane = cv2.resize(plane, (plane.shape[1] // 2, plane.shape[0] // 2))
+    return cv2.resize(plane, size, interpolation=cv2.INTER_AREA if plane.shape[1] > 1.3 * size[0] else cv2.INTER_LINEAR)
+
+
+def rgb(frame: Frame, size: tuple[int, int]) -> Picture:
+    """Both sides of `size` are even."""
+    (y, u, v), half = frame.planes, (size[0] // 2, size[1] // 2)
+    chroma = np.dstack([scaled(u, half), scaled(v, half)])
+    return cv2.cvtColorTwoPlane(scaled(y, size), chroma, cv2.COLOR_YUV2RGB_NV12)

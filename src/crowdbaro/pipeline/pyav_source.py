@@ -1,0 +1,68 @@
+"""Frames through PyAV, which needs nothing from the system."""
+
+import sys
+from collections.abc import Generator
+from functools import partial
+
+import av
+import numpy as np
+
+from crowdbaro.config.sources import source_kind
+from crowdbaro.core.frame import CONNECT_S, SILENCE_S, Frame, Planes, SourceError
+
+# Finding a stream's frame rate would hold its first seconds back, and timestamps make it needless.
+LIVE_OPTIONS = {"rtsp_transport": "tcp", "fpsprobesize": "0", "analyzeduration": "500000"}
+
+
+class PyAvSource:
+    def __init__(self, source: str) -> None:
+        self._source, self._kind = source, source_kind(source)
+
+    def frames(self) -> Generator[Frame, None, None]:
+        live = self._kind != "file"
+        try:
+            with av.open(
+                self._source,
+                format="v4l2" if self._kind == "device" and sys.platform == "linux" else None,
+                options=LIVE_OPTIONS if live else {},
+                timeout=(CONNECT_S, SILENCE_S) if live else None,
+            ) as container:
+                if not container.streams.video:
+                    raise SourceError("it holds no video")
+                stream = container.streams.video[0]
+                stream.thread_count = 1  # cameras already run side by side, and each further thread delays a frame
+                for packet in container.demux(stream):
+                    try:
+                        decoded = packet.decode()
+                    except av.InvalidDataError:
+                        continue  # the next key frame mends it, and the gap shows in the timestamps
+                    for frame in decoded:
+                        if isinstance(frame, av.VideoFrame):
+                            yield _timed(frame)
+        except av.ExitError:
+            raise SourceError("it stopped answering") from None
+        except av.FFmpegError as error:
+            raise SourceError(error.strerror) from None
+
+
+def duration_s(path: str) -> float | None:
+    """How long a file plays, if it says."""
+    try:
+        with av.open(path) as container:
+            return container.duration / av.time_base if container.duration else None
+    except av.FFmpegError:
+        return None
+
+
+def _timed(frame: av.VideoFrame) -> Frame:
+    t_s = np.nan if frame.pts is None else frame.time
+    return Frame(t_s, (frame.width, frame.height), partial(_planes, frame))
+
+
+def _planes(frame: av.VideoFrame) -> Planes:
+    if frame.format.name not in ("yuv420p", "yuvj420p"):
+        frame = frame.reformat(format="yuv420p")
+    y, u, v = (
+        np.ndarray((plane.height, plane.width), np.uint8, plane, strides=(plane.line_size, 1)) for plane in frame.planes
+    )
+    return y, u, v

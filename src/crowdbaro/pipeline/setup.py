@@ -1,0 +1,67 @@
+"""From a site file to a source and a step for each camera."""
+
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import dataclass
+
+import cv2
+
+from crowdbaro.calibration.site_cameras import site_camera
+from crowdbaro.config.site import Site
+from crowdbaro.config.sources import redacted, source_kind
+from crowdbaro.core.errors import InputError
+from crowdbaro.core.frame import FrameSource, SourceError
+from crowdbaro.core.observation import View
+from crowdbaro.models.loading import load_model
+from crowdbaro.models.model import DensityModel
+from crowdbaro.pipeline.camera_step import CameraStep
+from crowdbaro.pipeline.footprint import Footprint, UnseenError
+from crowdbaro.pipeline.ingest import open_sources, sampled
+
+
+@dataclass(frozen=True)
+class Rig:
+    site: Site
+    ingest: str
+    model: DensityModel
+    sources: Mapping[str, FrameSource]
+    steps: Mapping[str, CameraStep]
+
+    @property
+    def views(self) -> list[View]:
+        return [step.footprint.view for step in self.steps.values()]
+
+    def describe(self) -> str:
+        cameras = f"{len(self.steps)} camera{'s' * (len(self.steps) > 1)}"
+        return f"Site {self.site.name}: {cameras} through {self.ingest}, {self.model.info.name} on {self.model.engine}"
+
+
+def build_rig(site: Site, simulated: Mapping[str, FrameSource] | None = None) -> Rig:
+    """Everything that can be refused is refused here, before any output is touched."""
+    if not site.cameras:
+        raise site.error("cameras", "there are none; a site without cameras is only for `analyze --trajectories`")
+    cv2.setNumThreads(0)  # cameras run side by side, and its own threads would only compete with them
+    cameras = {name: site_camera(site, name) for name in site.cameras}
+    ingest, sources = ("the simulator", simulated) if simulated else open_sources(site)
+    try:
+        model = load_model(site.model, site.engine, site.folder)
+    except InputError as error:
+        raise site.error("model and engine", error) from None
+    ground, steps = site.ground(), {}
+    for name, camera in cameras.items():
+        try:
+            steps[name] = CameraStep(Footprint(camera, ground, model.info, site.head_height_m), model)
+            if source_kind(site.source(name)) == "file":
+                with closing(sampled(sources[name])) as frames:
+                    steps[name].check_shape(next(frames))
+        except UnseenError:
+            raise site.error(
+                f"cameras.{name}", "it sees no zone near enough to measure; check its points against the zones"
+            ) from None
+        except SourceError as error:
+            raise unreadable(site, name, error) from None
+    return Rig(site, ingest, model, sources, steps)
+
+
+def unreadable(site: Site, camera: str, error: SourceError) -> InputError:
+    return site.error(f"cameras.{camera}.source", f"can't use {redacted(site.cameras[camera].source)}: {error}")

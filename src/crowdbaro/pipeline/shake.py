@@ -1,0 +1,90 @@
+"""Tell a camera's own shake from the crowd's motion.
+
+Where scenery is in view, whatever moves the scenery is the camera. Where the crowd fills the picture only speed tells
+them apart: masts and mounts shake at 0.7 Hz or more, and a crowd sways at 0.4 Hz or less.
+"""
+
+from collections import deque
+
+import numpy as np
+
+from crowdbaro.core.arrays import Array, Points
+from crowdbaro.core.pressure import MAX_STEP_S
+
+AGREE = 0.1  # flow pixels between a patch of scenery and the fit
+LEAST_SCENERY = 0.03  # of the picture
+FORGETTING = 0.1  # for each frame
+MEMORY_S = 3.0
+SHAKING = 0.25  # power of the second difference over power: 0.06 at 0.4 Hz, and 0.53 at 0.7 Hz
+
+
+class Shake:
+    def __init__(self, patches: Points, crowd_scale: Array) -> None:
+        """`patches` are in half widths from the centre. `crowd_scale` is their pixels per metre, each way."""
+        x, y = patches.T
+        one, zero = np.ones_like(x), np.zeros_like(x)
+        # A shift each way, a roll, and the way that a wide lens stretches a pan and a tilt towards its edges.
+        self._modes = np.stack([[one, zero], [zero, one], [-y, x], [x * x, x * y], [x * y, y * y]]).transpose(2, 1, 0)
+        # A distant crowd moves few pixels for a metre, so it stands in best for scenery.
+        self._steadiness = 1 / (crowd_scale**2 + np.percentile(crowd_scale, 25) ** 2)
+        self._agreeing = 0.0
+        self._doubt = np.zeros(
+            len(patches)
+        )  # each patch's recent squared misfit: a flag or a shoulder earns little say
+        self._recent = _Recent()
+
+    def of_scenery(self, flow: Points, scenery: Array) -> Points | None:
+        """The flow that the camera alone would cause. None if too little scenery moves as one."""
+        needed = max(LEAST_SCENERY * len(flow), scenery.sum() / 2)
+        if scenery.sum() < needed:
+            return None
+        modes, flow, doubt = self._modes[scenery], flow[scenery], self._doubt[scenery]
+        squared = ((flow - np.median(flow, axis=0)) ** 2).sum(axis=1)
+        for tolerance in AGREE * np.array([8, 4, 2, 1, 1]):
+            amounts = _fit(modes, flow, ((1 + (squared + doubt) / tolerance**2) ** -3)[:, None])
+            squared = ((flow - modes @ amounts) ** 2).sum(axis=1)
+        self._doubt[scenery] += FORGETTING * (squared.clip(max=1) - doubt)
+        agreeing = float((squared < (2 * AGREE) ** 2).sum())
+        self._agreeing = max(agreeing, self._agreeing * (1 - FORGETTING))  # one poor frame doesn't unseat the scenery
+        return self._modes @ amounts if self._agreeing >= needed else None
+
+    def of_crowd(self, t_s: float, flow: Points, textured: Array) -> Points | None:
+        """The flow that the whole picture shares, if it changes too fast to be a crowd's."""
+        amounts = _fit(self._modes[textured, :, :3], flow[textured], self._steadiness[textured])
+        _, history = self._recent.add(t_s, amounts)
+        shaking = len(history) < 5 or (np.diff(history, 2, axis=0) ** 2).mean() > SHAKING * history.var(axis=0).mean()
+        return self._modes[..., :3] @ amounts if shaking else None
+
+
+class Sway:
+    """The slow part of what was taken for shake, which is given back to the crowd, half of MEMORY_S late."""
+
+    def __init__(self) -> None:
+        self._recent = _Recent()
+
+    def __call__(self, t_s: float, removed: Array) -> Array:
+        ages_s, history = self._recent.add(t_s, removed)
+        weights = np.sin(np.pi * ages_s / MEMORY_S) ** 2
+        # A window that has only begun would let shake through.
+        return np.asarray(weights @ history / weights.sum()) if ages_s[0] > MEMORY_S - MAX_STEP_S else np.zeros(2)
+
+
+class _Recent:
+    def __init__(self) -> None:
+        self._entries: deque[tuple[float, Array]] = deque()
+
+    def add(self, t_s: float, values: Array) -> tuple[Array, Array]:
+        """The ages and the values of the last MEMORY_S, oldest first."""
+        self._entries.append((t_s, values))
+        while not 0 <= t_s - self._entries[0][0] <= MEMORY_S:
+            self._entries.popleft()
+        times_s, history = zip(*self._entries, strict=True)
+        return t_s - np.array(times_s), np.array(history)
+
+
+def _fit(modes: Array, flow: Points, weights: Array) -> Array:
+    weighted = (modes * np.broadcast_to(weights, flow.shape)[..., None]).reshape(flow.size, modes.shape[-1])
+    normal = weighted.T @ modes.reshape(weighted.shape)
+    # A strip of scenery can't fix every mode; a slight pull to 0 keeps the unfixed ones from running wild.
+    pull = np.diag([0, 0, 1e-3, 1e-3, 1e-3][: len(normal)]) * normal[0, 0] + 1e-12 * np.eye(len(normal))
+    return np.asarray(np.linalg.solve(normal + pull, weighted.T @ flow.ravel()))

@@ -1,0 +1,1 @@
+"""Threads, schedules and shutdown: the only place that knows the wall clock."""

@@ -1,0 +1,86 @@
+"""The demo's site: a drawn crowd before a stage that packs, surges and eases once a minute, and a calm walkway."""
+
+from collections.abc import Callable, Generator
+from functools import partial
+from itertools import count
+
+import cv2
+import numpy as np
+
+from crowdbaro.calibration.camera import Camera
+from crowdbaro.config.site import Site
+from crowdbaro.core.arrays import Points
+from crowdbaro.core.frame import Frame, Planes
+from crowdbaro.core.pressure import STEP_S
+from crowdbaro.sim import scenery
+from crowdbaro.sim.figures import OVERSAMPLE, Figures, spaced_points
+
+CYCLE_S = 60
+SURGE_S = (15, 32)
+SIZE = (768, 432)
+AREAS = {"stage-front": ((0, 0), (10, 7)), "walkway": ((14, 1), (24, 6))}
+
+
+class StageCrowd:
+    """People who fidget, close up on the barrier at y = 0, and are then swept by waves."""
+
+    def __init__(self, rng: np.random.Generator) -> None:
+        self._rest = spaced_points(rng, np.array([0.3, 0.3]), np.array([9.8, 8]), density=3.1)
+        self._fidget = rng.uniform(0, 2 * np.pi, self._rest.shape)
+        self.figures = Figures.random(rng, len(self._rest), facing=np.pi, scatter=0.4)
+
+    def __call__(self, t_s: float) -> Points:
+        start_s, end_s = SURGE_S
+        packing = np.interp(t_s % CYCLE_S, [start_s - 9, start_s, end_s, end_s + 12], [1, 0.66, 0.66, 1])
+        surge = np.interp(t_s % CYCLE_S, [start_s, start_s + 2, end_s - 2, end_s], [0, 1, 1, 0])
+        x, y = self._rest.T
+        waves = np.column_stack(
+            [np.sin(1.9 * t_s - 0.5 * x + 0.2 * y), np.sin(1.5 * t_s + 0.6 * y + 0.3 * x) * np.minimum(y / 2, 1)]
+        )
+        return np.asarray(self._rest * [1, packing] + 0.09 * surge * waves + 0.01 * np.sin(t_s + self._fidget))
+
+
+class Walkers:
+    def __init__(self, rng: np.random.Generator, people: int = 45) -> None:
+        self._start = rng.uniform([0, 1.3], [20, 5.7], (people, 2))
+        self._speed = rng.uniform(0.9, 1.4, people)
+        self.figures = Figures.random(rng, people, facing=-np.pi / 2, scatter=0.1)
+
+    def __call__(self, t_s: float) -> Points:
+        return np.column_stack([9 + (self._start[:, 0] + self._speed * t_s) % 20, self._start[:, 1]])
+
+
+class DrawnCamera:
+    """A source of frames that gives away nothing but pixels."""
+
+    def __init__(self, camera: Camera, figures: Figures, positions: Callable[[float], Points]) -> None:
+        self.camera, self._figures, self.positions = camera, figures, positions
+        paving = scenery.clouds(np.random.default_rng(0), (SIZE[0] * OVERSAMPLE, SIZE[1] * OVERSAMPLE), 0.9)
+        self._backdrop = ((118 + 9 * paving[..., None]) * [1, 0.98, 0.94]).astype(np.uint8)
+
+    def frames(self) -> Generator[Frame, None, None]:
+        for index in count():
+            yield Frame(index * STEP_S, SIZE, partial(self._planes, index * STEP_S))
+
+    def _planes(self, t_s: float) -> Planes:
+        picture = self._figures.draw(self._backdrop, self.camera, self.positions(t_s))
+        packed, (width, height) = cv2.cvtColor(picture, cv2.COLOR_RGB2YUV_I420), SIZE
+        u, v = packed[height:].reshape(2, height // 2, width // 2)
+        return packed[:height], u, v
+
+
+def demo_site() -> tuple[Site, dict[str, DrawnCamera]]:
+    rng = np.random.default_rng(2027)
+    crowd, walkers = StageCrowd(rng), Walkers(rng)
+    cameras = {
+        "stage": DrawnCamera(Camera.looking((5, -6.5, 10), 0, 41, 60, SIZE), crowd.figures, crowd),
+        "gantry": DrawnCamera(Camera.looking((19, -6.5, 9), 0, 37, 60, SIZE), walkers.figures, walkers),
+    }
+    polygons = {name: [(x0, y0), (x1, y0), (x1, y1), (x0, y1)] for name, ((x0, y0), (x1, y1)) in AREAS.items()}
+    configs = {}
+    for (name, drawn), corners in zip(cameras.items(), polygons.values(), strict=True):
+        pixels = drawn.camera.project(np.pad(corners, ((0, 0), (0, 1)))).tolist()
+        points = [{"pixel": pixel, "world": world} for pixel, world in zip(pixels, corners, strict=True)]
+        configs[name] = {"source": f"simulated://{name}", "image_size": SIZE, "points": points}
+    zones = {name: {"polygon": corners} for name, corners in polygons.items()}
+    return Site.model_validate({"name": "simulated-demo", "cameras": configs, "zones": zones}), cameras

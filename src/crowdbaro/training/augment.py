@@ -1,0 +1,56 @@
+"""Random crops of labelled pictures, spoiled in the ways that event cameras spoil them."""
+
+import cv2
+import numpy as np
+
+from crowdbaro.core.arrays import Array, Picture, Points
+from crowdbaro.training.recipe import Augmentation, Range
+
+PADDING = (124, 116, 104)
+
+
+def log_uniform(rng: np.random.Generator, limits: Range) -> float:
+    return float(np.exp(rng.uniform(*np.log(limits))))
+
+
+def random_crop(
+    rng: np.random.Generator, picture: Picture, heads: Points, size: tuple[int, int], zoom: float, how: Augmentation
+) -> tuple[Picture, Points]:
+    """A zoomed, turned and perhaps mirrored crop, and where all the picture's heads are in its frame."""
+    stretch = log_uniform(rng, (1 / how.stretch, how.stretch)) ** 0.5
+    mirror = -1 if rng.random() < how.flip else 1
+    # Cubed, so that most crops are nearly upright, as most cameras are.
+    turn = cv2.getRotationMatrix2D((0, 0), how.rotation_deg * rng.uniform(-1, 1) ** 3, zoom)[:, :2]
+    linear = turn * [stretch * mirror, 1 / stretch]
+    extent = np.array(picture.shape[1::-1])
+    slack = np.maximum(extent - np.array(size) / zoom, 0) / 2
+    # Overshoot and clip, or the picture's edges, where the smallest heads are, would hardly be seen.
+    centre = extent / 2 + slack * np.clip(rng.uniform(-1.25, 1.25, 2), -1, 1)
+    offset = np.array(size) / 2 - linear @ centre
+    return _warp(picture, linear, offset, size, 2 if zoom < 0.7 else 1), heads @ linear.T + offset
+
+
+def _warp(picture: Picture, linear: Array, offset: Array, size: tuple[int, int], oversample: int) -> Picture:
+    # Labels count from a pixel's corner and OpenCV from its centre.
+    matrix = np.column_stack([linear * oversample, (offset + linear @ [0.5, 0.5]) * oversample - 0.5])
+    large = cv2.warpAffine(picture, matrix, (size[0] * oversample, size[1] * oversample), borderValue=PADDING)
+    return cv2.resize(large, size, interpolation=cv2.INTER_AREA)
+
+
+def spoil(rng: np.random.Generator, picture: Picture, how: Augmentation) -> Picture:
+    gain = log_uniform(rng, how.gain) * rng.uniform(1 - how.tint, 1 + how.tint, 3)
+    if rng.random() < how.dark:
+        gain *= rng.uniform(0.15, 0.5)
+    curve = np.linspace(0, 1, 256)[:, None, None] ** log_uniform(rng, how.gamma) * gain * 255
+    picture = cv2.LUT(picture, curve.round().clip(0, 255).astype(np.uint8))
+    if rng.random() < how.grey:
+        picture = cv2.cvtColor(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+    if rng.random() < how.blur:
+        picture = cv2.GaussianBlur(picture, (0, 0), rng.uniform(0.4, 1.5))
+    if rng.random() < how.noise:
+        reach = int(rng.integers(3, 14))
+        picture = cv2.addWeighted(picture, 1, rng.integers(0, 2 * reach + 1, picture.shape, np.uint8), 1, -reach)
+    if rng.random() < how.jpeg:
+        _, encoded = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(15, 70))])
+        picture = np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR))
+    return picture

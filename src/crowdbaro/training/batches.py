@@ -1,0 +1,74 @@
+"""The stream of training batches. A batch depends only on the seed, the step and the process's rank."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from torch.utils.data import Dataset
+
+from crowdbaro.core.arrays import Array, Picture, Points
+from crowdbaro.core.errors import InputError
+from crowdbaro.models.pictures import read_picture
+from crowdbaro.training.augment import log_uniform, random_crop, spoil
+from crowdbaro.training.datasets import Sample, empty_samples, labelled_samples
+from crowdbaro.training.recipe import DataSource, Recipe
+from crowdbaro.training.targets import adaptive_sigmas, density_target
+
+CACHE_BYTES = 3e9  # of decoded pictures, in each loading process
+
+
+@dataclass(frozen=True)
+class SplitSource:
+    source: DataSource
+    train: list[Sample]
+    validation: list[Sample]
+
+
+def split_source(source: DataSource, data_dir: Path) -> SplitSource:
+    """Hold pictures out by a hash of their names, so that no seed or file order changes the split."""
+    folder = data_dir / source.path
+    samples = empty_samples(folder) if source.empty else labelled_samples(folder, "train")
+    kept = [sample for sample in samples if sample.picture.stem not in source.exclude]
+    kept.sort(key=lambda sample: hashlib.sha256(sample.picture.name.encode()).digest())
+    held_out = int(np.ceil(len(kept) * source.held_out))
+    if held_out == len(kept):
+        raise InputError(f"{folder}: none of its {len(kept)} pictures is left to train on")
+    return SplitSource(source, kept[held_out:], kept[:held_out])
+
+
+class Batches(Dataset[tuple[Array, Array]]):
+    def __init__(self, recipe: Recipe, sources: list[SplitSource], stride: int, rank: int) -> None:
+        self._recipe, self._sources, self._stride, self._rank = recipe, sources, stride, rank
+        shares = np.array([each.source.share for each in sources])
+        self._share_ends = np.cumsum(shares / shares.sum())
+        self._cache: dict[Sample, tuple[Picture, Points, Array]] = {}
+        self._cached_bytes = 0
+
+    def __getitem__(self, step: int) -> tuple[Array, Array]:
+        rng = np.random.default_rng([self._recipe.seed, step, self._rank])
+        # Evenly spaced draws give every batch the same mix, which keeps batch norm's statistics steady.
+        draws = (np.arange(self._recipe.batch) + rng.random()) / self._recipe.batch
+        crops = [self._crop(rng, self._sources[index]) for index in np.searchsorted(self._share_ends, draws)]
+        return np.stack([picture for picture, _ in crops]), np.stack([target for _, target in crops])
+
+    def _crop(self, rng: np.random.Generator, split: SplitSource) -> tuple[Picture, Array]:
+        recipe = self._recipe
+        picture, heads, sigmas = self._load(split.train[rng.integers(len(split.train))])
+        zoom = log_uniform(rng, split.source.zoom)
+        picture, heads = random_crop(rng, picture, heads, recipe.crop, zoom, recipe.augment)
+        inside = ((heads >= 0) & (heads <= recipe.crop)).all(axis=1)
+        sigmas = np.clip(sigmas[inside] * zoom, *recipe.sigma_px)
+        return spoil(rng, picture, recipe.augment), density_target(heads[inside], sigmas, recipe.crop, self._stride)
+
+    def _load(self, sample: Sample) -> tuple[Picture, Points, Array]:
+        if sample in self._cache:
+            return self._cache[sample]
+        picture = read_picture(sample.picture)
+        # A label outside its picture still counts towards the total, so it moves to the edge.
+        heads = np.clip(sample.heads(), 0.5, np.array(picture.shape[1::-1]) - 0.5)
+        loaded = picture, heads, adaptive_sigmas(heads)
+        if self._cached_bytes < CACHE_BYTES:
+            self._cache[sample] = loaded
+            self._cached_bytes += picture.nbytes
+        return loaded

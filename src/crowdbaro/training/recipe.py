@@ -1,0 +1,53 @@
+"""A training recipe: the TOML file that says what is trained, on what, and how."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+
+from crowdbaro.config.toml import Table
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Range = tuple[PositiveFloat, PositiveFloat]
+
+
+class DataSource(Table):
+    path: Path  # relative to the data folder
+    empty: bool = False  # a folder of pictures with nobody in them, and so no labels
+    share: PositiveFloat = 1  # of the crops, relative to the other sources
+    zoom: Range = (1, 1)
+    exclude: list[str] = []  # file names without their suffix
+    held_out: Share = 0.1  # for validation, where the data set has no validation split of its own
+    typical_error: PositiveFloat | None = None  # the MAE that counts as 1 when a checkpoint is picked; None: unused
+
+
+class Augmentation(Table):
+    rotation_deg: NonNegativeFloat = 0
+    stretch: Annotated[float, Field(ge=1)] = 1  # the most that width and height are zoomed apart
+    flip: Share = 0.5
+    grey: Share = 0
+    gamma: Range = (1, 1)
+    gain: Range = (1, 1)
+    tint: Share = 0  # each channel's gain varies by this much
+    dark: Share = 0
+    blur: Share = 0
+    noise: Share = 0
+    jpeg: Share = 0
+
+
+class Recipe(Table):
+    network: Literal["csrnet", "csrnet-lite"]
+    data: Annotated[list[DataSource], Field(min_length=1)]
+    steps: PositiveInt
+    batch: PositiveInt = 8  # crops in each process
+    crop: tuple[PositiveInt, PositiveInt] = (320, 320)  # width, height
+    sigma_px: Range = (3, 8)  # limits of the geometry-adaptive kernel; the same twice gives a fixed one
+    loss: Literal["poisson", "mse"] = "poisson"
+    optimizer: Literal["muon", "adamw"] = "muon"
+    learning_rate: PositiveFloat = 5e-4
+    weight_decay: NonNegativeFloat = 0.05
+    front: Literal["tuned", "frozen", "random"] = "tuned"  # the first two start from ImageNet weights
+    fix_norms_after: Share = 0.85  # of the steps
+    validate_every: PositiveInt = 1000
+    seed: int = 0
+    augment: Augmentation = Augmentation()

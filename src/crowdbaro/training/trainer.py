@@ -1,0 +1,142 @@
+"""The training loop. It resumes where it stopped, and runs as several processes under torchrun."""
+
+import json
+import math
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import cv2
+import torch
+from torch import distributed, nn
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+from torch.utils.data import DataLoader
+
+from crowdbaro.core.errors import InputError
+from crowdbaro.training.batches import Batches, split_source
+from crowdbaro.training.losses import LOSSES
+from crowdbaro.training.networks import NETWORKS, Network
+from crowdbaro.training.optimizer import Optimizer
+from crowdbaro.training.recipe import Recipe
+from crowdbaro.training.validation import overall_error, validation_errors
+from crowdbaro.training.weights import load_weights, save_weights
+
+WARM_UP = 0.02  # of the steps
+AVERAGED = 0.03  # of the steps: the memory of the moving average that is validated and kept
+GRADIENT_LIMIT = 20.0
+
+
+def train(recipe: Recipe, data_dir: Path, out: Path, start_from: Path | None = None, workers: int = 0) -> Iterator[int]:
+    """Yield each finished step's number. `out` gets best.safetensors, history.json and resume.pt."""
+    sources = [split_source(source, data_dir) for source in recipe.data]
+    if not any(split.validation for split in sources):
+        raise InputError("the recipe holds no picture out, so no checkpoint could be picked")
+    cv2.setNumThreads(0)
+    torch.manual_seed(recipe.seed)
+    out.mkdir(parents=True, exist_ok=True)
+    with _process_group() as (rank, device):
+        run = _Run(recipe, _starting_network(recipe, start_from), device, out)
+        steps = range(run.resume(), recipe.steps)
+        batches = Batches(recipe, sources, run.network.stride, rank)
+        loader = DataLoader(batches, None, sampler=steps, num_workers=workers, pin_memory=device.type == "cuda")
+        losses = []
+        for step, (pixels, target) in enumerate(loader, steps.start + 1):
+            losses.append(run.learn(step, pixels.to(device, non_blocking=True), target.to(device, non_blocking=True)))
+            if step % recipe.validate_every == 0 or step == recipe.steps:
+                if rank == 0:
+                    errors = validation_errors(run.averaged_network, sources)
+                    run.record(step, float(torch.stack(losses).mean()), errors, overall_error(errors, sources))
+                losses.clear()
+            yield step
+
+
+class _Run:
+    def __init__(self, recipe: Recipe, network: Network, device: torch.device, out: Path) -> None:
+        self.network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._recipe, self._device, self._out = recipe, device, out
+        self._history: list[dict[str, Any]] = []
+        decay = max(0.0, 1 - 1 / (AVERAGED * recipe.steps))
+        self._average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(decay), use_buffers=True).eval()
+        self._learning = [parameter for parameter in network.parameters() if parameter.requires_grad]
+        self._optimizer = Optimizer(self._learning, recipe)
+        self._forward = nn.parallel.DistributedDataParallel(network) if distributed.is_initialized() else network
+        # Without these instructions a CPU emulates bfloat16, many times slower than float32.
+        self._mixed = device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
+
+    @property
+    def averaged_network(self) -> Network:
+        assert isinstance(self._average.module, Network)
+        return self._average.module
+
+    def learn(self, step: int, pixels: torch.Tensor, target: torch.Tensor) -> torch.Tensor:
+        recipe, progress = self._recipe, (step - 1) / self._recipe.steps
+        rate = recipe.learning_rate * min(1, step / (WARM_UP * recipe.steps)) * (1 + math.cos(math.pi * progress)) / 2
+        # The last steps run with batch norm as it will be in use, so that the weights fit its fixed statistics.
+        self.network.train(progress < recipe.fix_norms_after)
+        if recipe.front == "frozen":
+            self.network.front.eval()
+        with torch.autocast(self._device.type, torch.bfloat16, enabled=self._mixed):
+            predicted = self._forward(pixels)
+        loss = LOSSES[recipe.loss](predicted, target)
+        torch.autograd.backward(loss)
+        nn.utils.clip_grad_norm_(self._learning, GRADIENT_LIMIT, foreach=True)
+        self._optimizer.step(rate)
+        self._average.update_parameters(self.network)
+        return loss.detach()
+
+    def record(self, step: int, loss: float, errors: dict[str, float], overall: float) -> None:
+        if all(overall < earlier["overall"] for earlier in self._history):
+            save_weights(self.averaged_network, self._out / "best.safetensors")
+        self._history.append({"step": step, "loss": loss, "overall": overall, "mae": errors})
+        state = {name: part.state_dict() for name, part in self._parts().items()}
+        torch.save(state | {"history": self._history, "recipe": self._recipe.model_dump_json()}, self._out / "partial")
+        (self._out / "partial").replace(self._out / "resume.pt")
+        (self._out / "history.json").write_text(json.dumps(self._history, indent=1))
+
+    def resume(self) -> int:
+        """Take up an earlier run in the same folder, and return how many steps it had done."""
+        if not (path := self._out / "resume.pt").exists():
+            return 0
+        state = torch.load(path, self._device, weights_only=True)
+        if Recipe.model_validate_json(state["recipe"]) != self._recipe:
+            raise InputError(f"{self._out}: holds a run of another recipe; choose another folder")
+        for name, part in self._parts().items():
+            part.load_state_dict(state[name])
+        self._history = state["history"]
+        return int(self._history[-1]["step"])
+
+    def _parts(self) -> dict[str, Any]:
+        return {"network": self.network, "average": self._average, "optimizer": self._optimizer}
+
+
+def _starting_network(recipe: Recipe, start_from: Path | None) -> Network:
+    network = load_weights(start_from) if start_from else NETWORKS[recipe.network]()
+    if network.name != recipe.network:
+        raise InputError(f"{start_from}: holds {network.name}, and the recipe trains {recipe.network}")
+    if any(side % network.size_multiple for side in recipe.crop):
+        raise InputError(f"the recipe's crop must be a multiple of {network.size_multiple} for {network.name}")
+    if recipe.front != "random":
+        if not start_from:
+            network.load_imagenet_front()
+        for layer in [network.front] if recipe.front == "frozen" else network.kept_layers():
+            layer.requires_grad_(False)
+    return network
+
+
+@contextmanager
+def _process_group() -> Iterator[tuple[int, torch.device]]:
+    device = torch.device("cpu")
+    if torch.cuda.is_available():
+        device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+        torch.cuda.set_device(device)
+        torch.backends.cudnn.benchmark = True
+    if not distributed.is_torchelastic_launched():
+        yield 0, device
+        return
+    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    try:
+        yield distributed.get_rank(), device
+    finally:
+        distributed.destroy_process_group()

@@ -1,0 +1,33 @@
+"""Score a network in training on the pictures that were held out."""
+
+import numpy as np
+import torch
+
+from crowdbaro.models.pictures import read_picture, resized
+from crowdbaro.training.batches import SplitSource
+from crowdbaro.training.datasets import Sample
+from crowdbaro.training.networks import Network
+
+
+def validation_errors(network: Network, sources: list[SplitSource]) -> dict[str, float]:
+    """Each source's mean absolute error, in people for each picture."""
+    return {
+        str(split.source.path): float(np.mean([abs(_miscount(network, sample)) for sample in split.validation]))
+        for split in sources
+        if split.validation
+    }
+
+
+def overall_error(errors: dict[str, float], sources: list[SplitSource]) -> float:
+    """One figure to pick a checkpoint by: the mean of the errors, each over its source's `typical_error`."""
+    scales = {str(split.source.path): split.source.typical_error for split in sources}
+    weighed = [error / scale for path, error in errors.items() if (scale := scales[path])]
+    return float(np.mean(weighed or list(errors.values())))
+
+
+@torch.no_grad()
+def _miscount(network: Network, sample: Sample) -> float:
+    picture, multiple = read_picture(sample.picture), network.size_multiple
+    height, width = (max(1, round(side / multiple)) * multiple for side in picture.shape[:2])
+    pixels = torch.from_numpy(resized(picture, (width, height)))[None].to(network.mean.device)
+    return float(network(pixels).sum()) - len(sample.heads())
