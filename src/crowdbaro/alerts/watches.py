@@ -72,7 +72,8 @@ class BlindWatch:
 
     def __init__(self, rule: BlindRule, full_coverage: float) -> None:
         self._needed = rule.min_coverage or round(max(LEAST_COVERAGE, full_coverage - LOST_COVERAGE), 3)
-        self._dark, self._partial = Latch(rule.hold_s, rule.clear_s), Latch(rule.hold_s, rule.clear_s)
+        self._dark = Latch(rule.hold_s, rule.clear_s + MOTION_GRACE_S)
+        self._partial = Latch(rule.hold_s, rule.clear_s)
         self._motionless = Latch(rule.hold_s + MOTION_GRACE_S, rule.clear_s)
 
     def resume(self, event: AlertEvent) -> None:
@@ -81,13 +82,11 @@ class BlindWatch:
     def judge(self, _: CrowdField, reading: ZoneReading) -> Verdict:
         t_s, seen, needed = reading.t_s, reading.coverage, self._needed
         whole = reading.motion_coverage >= needed
+        dark = self._dark.update(t_s, raised=seen == 0, calm=seen > 0)
         # Once blind, a zone stays so until its pressure is known again, and not just its picture back.
-        dark = self._dark.update(
-            t_s, raised=seen == 0, calm=whole or 0 < seen < needed or (self._motionless.on and seen > 0)
-        )
         partial = self._partial.update(t_s, raised=seen < needed, calm=whole)
         motionless = self._motionless.update(t_s, raised=not whole, calm=whole)
-        level: Level | None = "critical" if dark else "warning" if partial or motionless else None
+        level: Level | None = None if not (partial or motionless) else "critical" if dark else "warning"
         if whole:
             return Verdict(level, seen, needed, None, "The zone is measured again")
         if seen < needed:

@@ -24,11 +24,15 @@ def read_rows(file: IO[bytes], name: object, columns: Mapping[str, str]) -> tupl
     names them all.
     """
     header: list[str] = []
-    values, order = array("d"), list(range(len(columns)))
+    values, order, width = array("d"), list(range(len(columns))), 0
     for number, line in _lines(file, name):
         cells = _cells(line)
         try:
             row = [float(cells[column]) for column in order]
+            # A row that is wider than the first is most likely decimal commas between commas.
+            width = width or len(cells)
+            if len(cells) > width and any(cells[width:]):
+                raise ValueError
         except (ValueError, IndexError):
             row = [math.nan]
         if math.isfinite(sum(row)):

@@ -9,7 +9,7 @@ SourceKind = Literal["url", "device", "pipeline", "file"]
 def source_kind(source: str) -> SourceKind:
     if re.match(r"[A-Za-z][A-Za-z0-9+.-]+://", source):
         return "url"
-    if source.startswith("/dev/"):
+    if source.startswith(("/dev/video", "/dev/v4l/")):
         return "device"
     if re.match(r"\s*[a-z0-9_]+(\s+[\w:-]+=|\s*!\s)", source):
         return "pipeline"
@@ -18,6 +18,6 @@ def source_kind(source: str) -> SourceKind:
 
 def redacted(text: str) -> str:
     """`text` without the credentials that URLs and pipelines carry."""
-    text = re.sub(r"(?<=://)[^!\n]*@", "***@", text)
+    text = re.sub(r"(?<=://).*@", "***@", text)
     text = re.sub(r"(://[^\s?]*\?)[^\s\"']*", r"\1***", text)
     return re.sub(r"""(?i)([\w-]*(?:pw|pwd|pass\w*|token|secret)\s*=\s*)("[^"]*"|'[^']*'|\S+)""", r"\1***", text)

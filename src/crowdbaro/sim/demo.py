@@ -9,7 +9,7 @@ import numpy as np
 
 from crowdbaro.calibration.camera import Camera
 from crowdbaro.config.site import Site
-from crowdbaro.core.arrays import Points
+from crowdbaro.core.arrays import Picture, Points
 from crowdbaro.core.frame import Frame, Planes
 from crowdbaro.core.pressure import STEP_S
 from crowdbaro.sim import scenery
@@ -25,19 +25,19 @@ class StageCrowd:
     """People who fidget, close up on the barrier at y = 0, and are then swept by waves."""
 
     def __init__(self, rng: np.random.Generator) -> None:
-        self._rest = spaced_points(rng, np.array([0.3, 0.3]), np.array([9.8, 8]), density=3.1)
+        self._rest = spaced_points(rng, np.array([0.3, 0.3]), np.array([9.8, 8]), density=2.9)
         self._fidget = rng.uniform(0, 2 * np.pi, self._rest.shape)
         self.figures = Figures.random(rng, len(self._rest), facing=np.pi, scatter=0.4)
 
     def __call__(self, t_s: float) -> Points:
         start_s, end_s = SURGE_S
-        packing = np.interp(t_s % CYCLE_S, [start_s - 9, start_s, end_s, end_s + 12], [1, 0.66, 0.66, 1])
+        packing = np.interp(t_s % CYCLE_S, [start_s - 9, start_s, end_s, end_s + 12], [1, 0.63, 0.63, 1])
         surge = np.interp(t_s % CYCLE_S, [start_s, start_s + 2, end_s - 2, end_s], [0, 1, 1, 0])
         x, y = self._rest.T
         waves = np.column_stack(
             [np.sin(1.9 * t_s - 0.5 * x + 0.2 * y), np.sin(1.5 * t_s + 0.6 * y + 0.3 * x) * np.minimum(y / 2, 1)]
         )
-        return np.asarray(self._rest * [1, packing] + 0.09 * surge * waves + 0.01 * np.sin(t_s + self._fidget))
+        return np.asarray(self._rest * [1, packing] + 0.08 * surge * waves + 0.01 * np.sin(t_s + self._fidget))
 
 
 class Walkers:
@@ -58,15 +58,18 @@ class DrawnCamera:
         paving = scenery.clouds(np.random.default_rng(0), (SIZE[0] * OVERSAMPLE, SIZE[1] * OVERSAMPLE), 0.9)
         self._backdrop = ((118 + 9 * paving[..., None]) * [1, 0.98, 0.94]).astype(np.uint8)
 
-    def frames(self) -> Generator[Frame, None, None]:
-        for index in count():
-            yield Frame(index * STEP_S, SIZE, partial(self._planes, index * STEP_S))
+    def picture(self, t_s: float) -> Picture:
+        return self._figures.draw(self._backdrop, self.camera, self.positions(t_s))
 
-    def _planes(self, t_s: float) -> Planes:
-        picture = self._figures.draw(self._backdrop, self.camera, self.positions(t_s))
-        packed, (width, height) = cv2.cvtColor(picture, cv2.COLOR_RGB2YUV_I420), SIZE
-        u, v = packed[height:].reshape(2, height // 2, width // 2)
-        return packed[:height], u, v
+    def frames(self) -> Generator[Frame, None, None]:
+        for t_s in count(0, STEP_S):
+            yield Frame(t_s, SIZE, partial(lambda then_s: planes_of(self.picture(then_s)), t_s))
+
+
+def planes_of(picture: Picture) -> Planes:
+    packed, (height, width) = cv2.cvtColor(picture, cv2.COLOR_RGB2YUV_I420), picture.shape[:2]
+    u, v = packed[height:].reshape(2, height // 2, width // 2)
+    return packed[:height], u, v
 
 
 def demo_site() -> tuple[Site, dict[str, DrawnCamera]]:

@@ -1,0 +1,126 @@
+"""Real servers and the real command, on loopback."""
+
+import json
+import shutil
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from contextlib import ExitStack
+from threading import Thread
+
+import pytest
+
+COMMAND = [sys.executable, "-m", "crowdbaro"]
+
+
+def crowdbaro(*args, stdin="", **options):
+    return subprocess.run(
+        [*COMMAND, *map(str, args)], input=stdin, capture_output=True, text=True, timeout=240, **options
+    )
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def eventually(check, within_s=20):
+    deadline = time.monotonic() + within_s
+    while not (result := check()):
+        assert time.monotonic() < deadline, f"still not so after {within_s} s"
+        time.sleep(0.05)
+    return result
+
+
+def listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+class Programs(ExitStack):
+    def __call__(self, program, *args, **options):
+        """The process, whose output gathers in its `lines`."""
+        path = shutil.which(program) or pytest.skip(f"{program} is not installed")
+        process = subprocess.Popen(
+            [path, *map(str, args)],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            **options,
+        )
+        process.lines = []
+        Thread(target=lambda: [process.lines.append(line.rstrip("\n")) for line in process.stdout], daemon=True).start()
+        self.callback(lambda: print(program, *process.lines[-15:], sep="\n  "))
+        self.callback(process.wait)
+        self.callback(process.kill)
+        return process
+
+
+class Mosquitto:
+    def __init__(self, started, folder):
+        self._started, self._config, self.port = started, folder / "mosquitto.conf", free_port()
+        self.url = f"mqtt://127.0.0.1:{self.port}"
+
+    def start(self, settings="allow_anonymous true"):
+        self._config.write_text(f"user root\nlistener {self.port} 127.0.0.1\n{settings}\n")
+        self._process = self._started("mosquitto", "-c", self._config)
+        eventually(lambda: listening(self.port))
+        return self
+
+    def kill(self):
+        self._process.kill()
+        self._process.wait()
+
+
+class Subscriber:
+    def __init__(self, started, port, *options):
+        self._process = started(
+            "mosquitto_sub", "-h", "127.0.0.1", "-p", port, "-q", 1, "-v", "-t", "crowdbaro/v1/#", *options
+        )
+
+    def texts(self, topic):
+        pairs = (line.partition(" ") for line in list(self._process.lines))
+        return [payload for name, _, payload in pairs if name.split("/", 3)[3:] == [topic]]
+
+    def messages(self, topic, **fields):
+        return [message for message in map(json.loads, self.texts(topic)) if fields.items() <= message.items()]
+
+
+class RtspServer:
+    def __init__(self, started, folder):
+        self._started, self.port = started, free_port()
+        self.url = f"rtsp://127.0.0.1:{self.port}/camera"
+        others = "".join(f"{protocol}: false\n" for protocol in ("rtmp", "hls", "webrtc", "srt"))
+        config = folder / "mediamtx.yml"
+        config.write_text(f"rtspAddress: 127.0.0.1:{self.port}\nrtspTransports: [tcp]\n{others}paths:\n  all_others:\n")
+        self.process = started("mediamtx", config, cwd=folder)
+        eventually(lambda: listening(self.port))
+
+    def play(self, video):
+        published = lambda: sum("is publishing" in line for line in self.process.lines)  # noqa: E731
+        before = published()
+        options = ["-c", "copy", "-f", "rtsp", "-rtsp_transport", "tcp"]
+        camera = self._started("ffmpeg", "-v", "error", "-re", "-i", video, *options, self.url)
+        eventually(lambda: published() > before)
+        return camera
+
+
+class Service:
+    def __init__(self, started, folder, *args):
+        self.port, self.mqtt_port = free_port(), free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        options = ["--port", self.port, "--mqtt-port", self.mqtt_port, "--data-dir", folder / "data"]
+        self.process = started(*COMMAND, *args, *options)
+        eventually(lambda: "Page:" in self.log or self.process.poll() is not None, 60)
+        assert self.process.poll() is None, self.log
+
+    @property
+    def log(self):
+        return "\n".join(self.process.lines)
+
+    def get(self, path, **headers):
+        with urllib.request.urlopen(urllib.request.Request(self.url + path, headers=headers), timeout=5) as response:
+            return response.read().decode()
