@@ -7,6 +7,7 @@ from crowdbaro.config.site import Site
 from crowdbaro.config.sources import redacted, source_kind
 from crowdbaro.core.errors import InputError
 from tests.support.clips import stage_site
+from tests.support.timeline import make_site
 
 POLYGON = "[[0, 0], [10, 0], [10, 7], [0, 7]]"
 
@@ -45,6 +46,11 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
     clean = Site.load(path)
     path.write_text(path.read_text(), encoding="utf-8-sig", newline="\r\n")
     assert Site.load(path) == clean
+
+
+@pytest.mark.parametrize("name", ["Gate C (north)", "Zoe\u0308", "मुख्य द्वार", "a & <b>"])
+def test_names_in_any_script(name):
+    assert make_site(name=name).name == name
 
 
 def test_a_file_source_is_relative_to_the_site_file(tmp_path):
@@ -99,7 +105,15 @@ def test_pixels_as_people_save_them(text):
 
 
 @pytest.mark.parametrize(
-    ("text", "line"), [("1,2\n3\n", 2), ("1,2\n3,nan\n", 2), ("1,x\n", 1), ("hello\n", 1), ("1,2\n1,5,2,5", 2)]
+    ("text", "line"),
+    [
+        ("1,2\n3\n", 2),
+        ("1,2\n3,nan\n", 2),
+        ("1,x\n", 1),
+        ("u,v\n#DIV/0!,2\n3,4\n", 2),
+        ("hello\n", 1),
+        ("1,2\n1,5,2,5", 2),
+    ],
 )
 def test_a_bad_pixel_names_its_line(text, line):
     with pytest.raises(InputError, match=f"standard input: line {line}: expected"):

@@ -26,11 +26,11 @@ def free_port():
         return server.getsockname()[1]
 
 
-def eventually(check, within_s=20):
+def eventually(check, within_s=20, every_s=0.05):
     deadline = time.monotonic() + within_s
     while not (result := check()):
         assert time.monotonic() < deadline, f"still not so after {within_s} s"
-        time.sleep(0.05)
+        time.sleep(every_s)
     return result
 
 
@@ -40,6 +40,10 @@ def listening(port):
 
 
 class Programs(ExitStack):
+    def __init__(self, quiet=False):
+        super().__init__()
+        self._quiet = quiet
+
     def __call__(self, program, *args, **options):
         """The process, whose output gathers in its `lines`."""
         path = shutil.which(program) or pytest.skip(f"{program} is not installed")
@@ -53,7 +57,8 @@ class Programs(ExitStack):
         )
         process.lines = []
         Thread(target=lambda: [process.lines.append(line.rstrip("\n")) for line in process.stdout], daemon=True).start()
-        self.callback(lambda: print(program, *process.lines[-15:], sep="\n  "))
+        if not self._quiet:
+            self.callback(lambda: print(program, *process.lines[-15:], sep="\n  "))
         self.callback(process.wait)
         self.callback(process.kill)
         return process
@@ -122,5 +127,8 @@ class Service:
         return "\n".join(self.process.lines)
 
     def get(self, path, **headers):
+        return self.fetch(path, **headers).decode()
+
+    def fetch(self, path, **headers):
         with urllib.request.urlopen(urllib.request.Request(self.url + path, headers=headers), timeout=5) as response:
-            return response.read().decode()
+            return response.read()

@@ -37,7 +37,8 @@ class AlertMachine:
         events = []
         for reading in readings:
             for kind, watch in self._watches[reading.zone].items():
-                level, *details = watch.judge(field, reading)
+                verdict = watch.judge(field, reading)
+                level, details = verdict.level, verdict[1:]
                 key = reading.zone, kind
                 before = self._firing.get(key)
                 if level and (before is None or before.level != level):

@@ -67,7 +67,7 @@ class Camera:
 
     @property
     def _centre(self) -> Array:
-        return np.array(self.size) / 2
+        return np.divide(self.size, 2)
 
     def _from_centre(self, pixels: Points) -> tuple[Points, Array]:
         offset = pixels - self._centre

@@ -1,3 +1,4 @@
+import io
 import logging
 import os
 import sys
@@ -22,6 +23,8 @@ for command in (live.demo, live.run, analyze.analyze, measure.count, measure.loc
 def main() -> None:
     # Cameras run side by side, one core each. NumPy's own threads would only compete with them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal has a ²
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
     logging.getLogger("crowdbaro").setLevel(logging.INFO)
     try:

@@ -39,7 +39,7 @@ def read_rows(file: IO[bytes], name: object, columns: Mapping[str, str]) -> tupl
             values.extend(row)
         elif not any(cells) or (values and cells[0].startswith("#")):
             continue
-        elif values or re.fullmatch(r"[-+\d.]+", cells[0]) or len(header) > MAX_HEADER_LINES:
+        elif values or _looks_like_a_row(cells, len(columns)) or len(header) > MAX_HEADER_LINES:
             raise InputError(
                 f"{name}: line {number}: expected numbers for {', '.join(columns)}, not {line.strip()[:60]!r}"
             )
@@ -64,6 +64,12 @@ def _cells(line: str) -> list[str]:
     if "," not in line or re.search(r"\d +[-+\d]", line):
         return line.replace(",", ".").split()
     return [cell.strip() for cell in line.lstrip(", ").split(",")]
+
+
+def _looks_like_a_row(cells: list[str], columns: int) -> bool:
+    """A first row with one spoilt cell must not be skipped as a title."""
+    numbers = [bool(re.fullmatch(r"[-+]?[\d.]*\d", cell)) for cell in cells[:columns]]
+    return numbers[0] or (sum(numbers) == columns - 1 and cells[0] != "#")
 
 
 def _column_order(line: str, columns: Mapping[str, str]) -> list[int] | None:

@@ -28,10 +28,8 @@ IngestName = Literal["auto", "gstreamer", "pyav"]
 
 def _check_name(name: str) -> str:
     # Names become parts of MQTT topics and URLs, and cells in a CSV file.
-    if not re.fullmatch(r"\w[\w .-]{0,63}", name):
-        raise ValueError(
-            "a name is up to 64 letters, digits, spaces, '_', '-' and '.', and starts with a letter or digit"
-        )
+    if not (re.fullmatch(r"\w[^/+#]{0,63}", name) and name.isprintable()):
+        raise ValueError("a name is up to 64 characters, starts with a letter or a digit, and has no '/', '+' or '#'")
     return name
 
 
@@ -84,7 +82,7 @@ class Zone(Table):
 
 
 class Mqtt(Table):
-    url: Annotated[str, AfterValidator(_check_broker_url)] | None = Field(None, repr=False)
+    url: Annotated[str, AfterValidator(_check_broker_url)] | None = Field(default=None, repr=False)
 
 
 class Site(Table):

@@ -32,7 +32,7 @@ class GroundGrid:
 
     def node(self, cells: Array | int) -> Points:
         """The world (x, y) of cells, which are numbered row by row."""
-        return np.stack(np.divmod(cells, self.shape[1])[::-1], axis=-1) * CELL_M + self.origin
+        return np.asarray(np.stack(np.divmod(cells, self.shape[1])[::-1], axis=-1) * CELL_M + self.origin)
 
     def nearest_cell(self, world: Points) -> Array:
         column, row = np.rint((world - self.origin) / CELL_M).astype(int).T
@@ -52,7 +52,7 @@ class GroundGrid:
     def share_inside(self, area: shapely.Geometry) -> Grid:
         """How much of each cell lies in `area`, from 0 to 1."""
         nodes = self.nodes()
-        share = shapely.contains_xy(area, nodes[..., 0], nodes[..., 1]).astype(np.float32)
+        share: Grid = shapely.contains_xy(area, nodes[..., 0], nodes[..., 1]).astype(np.float32)
         edge = shapely.contains_xy(shapely.buffer(shapely.boundary(area), CELL_M * 0.75), nodes[..., 0], nodes[..., 1])
         squares = shapely.box(*(nodes[edge] - CELL_M / 2).T, *(nodes[edge] + CELL_M / 2).T)
         share[edge] = shapely.area(shapely.intersection(squares, area)) / CELL_M**2

@@ -1,7 +1,7 @@
 """Find a model file and an engine to run it."""
 
 import logging
-from importlib.util import find_spec
+from importlib.metadata import distributions
 from pathlib import Path
 
 from crowdbaro.core.errors import InputError
@@ -26,7 +26,7 @@ def load_model(model: str = "csrnet-lite", engine: str = "auto", folder: Path = 
             return OnnxRuntimeModel(path, engine)
         except EngineUnavailableError as error:
             raise InputError(f"the {engine} engine can't be used: {error}") from None
-    if engine == "auto" and find_spec("onnxruntime") and find_spec("nvidia"):
+    if engine == "auto" and any(distributions(name="onnxruntime-gpu")):
         for candidate in ("tensorrt", "cuda"):
             try:
                 return OnnxRuntimeModel(path, candidate)

@@ -3,6 +3,8 @@
 import hashlib
 import importlib
 import os
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -77,7 +79,8 @@ def _runtime_with(provider: str) -> Any:
         if provider not in runtime.get_available_providers():
             raise EngineUnavailableError(f"this ONNX Runtime has no {provider}; install the gpu extra")
         if provider != "CPUExecutionProvider":
-            runtime.preload_dlls()
+            with redirect_stdout(sys.stderr):  # it prints what it can't find, and `count` prints results there
+                runtime.preload_dlls()
         if provider == "TensorrtExecutionProvider":
             importlib.import_module("tensorrt_libs")  # loads libnvinfer from its wheel
     except (ImportError, OSError) as error:

@@ -42,7 +42,7 @@ class Footprint:
         if not len(visible):
             raise UnseenError
         patch, grid = ground.grid.patch(visible.min(axis=0) - 2 * CELL_M, visible.max(axis=0) + 2 * CELL_M)
-        seen = np.mean([self._sees(nodes[patch] + offset * CELL_M) for offset in THIRDS], axis=0, dtype=np.float32)
+        seen = self._sees(nodes[patch][:, :, None] + THIRDS * CELL_M).mean(axis=-1).astype(np.float32)
         detail = self.camera.pixels_per_metre(self._heads(nodes[patch])).clip(0, 100) ** 2
         return View(ground, patch, grid, seen, detail)
 

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from crowdbaro.core.arrays import Array
 from crowdbaro.core.frame import Frame
 from crowdbaro.core.observation import Observation
 from crowdbaro.pipeline.footprint import Footprint
@@ -30,7 +31,9 @@ def heat_map(frame: Frame, observation: Observation, footprint: Footprint) -> by
     from_cells = footprint.places.to_cells.T
     measured = from_cells.sum(axis=1).astype(np.float32)
     density = from_cells @ observation.fields()[0].ravel() / measured.clip(1e-3)
-    tint = np.stack([np.interp(density, SCALE[:, 0], channel) for channel in SCALE.T[1:]], axis=-1).astype(np.float32)
+    tint: Array = np.stack([np.interp(density, SCALE[:, 0], channel) for channel in SCALE.T[1:]], axis=-1).astype(
+        np.float32
+    )
     tint = cv2.resize(tint.reshape(*shape, 4), size)
     grey = cv2.cvtColor(scaled(frame.planes[0], size), cv2.COLOR_GRAY2BGR)
     picture = cv2.blendLinear(tint[..., :3].astype(np.uint8), grey, tint[..., 3], 1 - tint[..., 3])

@@ -47,7 +47,7 @@ class Motion:
         patch_flow, textured = self._pooled(flow).reshape(-1, 2), self._textured(picture)
         common = self._shake.of_crowd(t_s, patch_flow, textured)
         scenery = self._shake.of_scenery(patch_flow, textured & self._empty)
-        blocks = cv2.resize(flow, self._footprint.blocks, interpolation=cv2.INTER_AREA).reshape(-1, 2)
+        blocks: Points = cv2.resize(flow, self._footprint.blocks, interpolation=cv2.INTER_AREA).reshape(-1, 2)
         removed = np.zeros(2)
         if (shake := common if scenery is None else scenery) is not None:
             shake = cv2.resize(

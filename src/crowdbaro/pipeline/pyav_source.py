@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Generator
 from functools import partial
+from typing import cast
 
 import av
 import numpy as np
@@ -63,6 +64,7 @@ def _planes(frame: av.VideoFrame) -> Planes:
     if frame.format.name not in ("yuv420p", "yuvj420p"):
         frame = frame.reformat(format="yuv420p")
     y, u, v = (
-        np.ndarray((plane.height, plane.width), np.uint8, plane, strides=(plane.line_size, 1)) for plane in frame.planes
+        np.ndarray((plane.height, plane.width), np.uint8, memoryview(cast(bytes, plane)), strides=(plane.line_size, 1))
+        for plane in frame.planes
     )
     return y, u, v

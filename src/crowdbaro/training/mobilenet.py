@@ -57,7 +57,7 @@ class Bottleneck(nn.Sequential):
         self.residual = stride == 1
 
     def forward(self, features: Tensor) -> Tensor:
-        result: Tensor = super().forward(features)
+        result: Tensor = super().forward(features)  # type: ignore[no-untyped-call]
         return features + result if self.residual else result
 
 

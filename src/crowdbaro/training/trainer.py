@@ -58,7 +58,8 @@ class _Run:
         self._recipe, self._device, self._out = recipe, device, out
         self._history: list[dict[str, Any]] = []
         decay = max(0.0, 1 - 1 / (AVERAGED * recipe.steps))
-        self._average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(decay), use_buffers=True).eval()
+        moving_average = get_ema_multi_avg_fn(decay)  # type: ignore[no-untyped-call]
+        self._average = AveragedModel(network, multi_avg_fn=moving_average, use_buffers=True).eval()
         self._learning = [parameter for parameter in network.parameters() if parameter.requires_grad]
         self._optimizer = Optimizer(self._learning, recipe)
         self._forward = nn.parallel.DistributedDataParallel(network) if distributed.is_initialized() else network
