@@ -95,3 +95,16 @@ def test_the_wheel_holds_the_weights_and_the_page(tmp_path):
     )
     names = zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist()
     assert {"crowdbaro/models/weights/csrnet-lite.onnx", "crowdbaro/web/static/vendor/htm-preact.js"} <= set(names)
+
+
+def test_count_takes_folders_and_videos_and_draws_what_it_found(tmp_path, surge_clip):
+    for folder in ("north", "south"):
+        (tmp_path / "in" / folder).mkdir(parents=True)
+        Image.fromarray(stage_camera().picture(0)).save(tmp_path / "in" / folder / "frame.png")
+    result = crowdbaro(
+        "count", tmp_path / "in", surge_clip, "--json", "--points", "--every", 10, "--draw", tmp_path / "out"
+    )
+    lines = [json.loads(line) for line in result.stdout.splitlines()]
+    assert [line.get("t_s") for line in lines] == [None, None, 0, 10, 20]
+    assert all(abs(len(line["points"]) - line["count"]) <= 0.51 for line in lines)
+    assert [Image.open(path).size for path in (tmp_path / "out").iterdir()] == [(768, 432)] * 5

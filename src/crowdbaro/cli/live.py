@@ -1,15 +1,14 @@
 """Commands that run the live service."""
 
 import logging
-import signal
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from threading import Event
 from typing import Annotated
 
 from typer import Argument, Option
 
-Port = Annotated[int, Option(min=0, max=65535, help="The page's HTTP port, on loopback.")]
+from crowdbaro.cli.options import Port, on_interrupt
+
 MqttPort = Annotated[int, Option(min=1, max=65535, help="The embedded broker's port, on loopback.")]
 Loop = Annotated[bool, Option("--loop", help="Play files again when they end.")]
 log = logging.getLogger(__name__)
@@ -22,7 +21,7 @@ def demo(
     loop: Loop = False,
 ) -> None:
     """Run a simulated site through the whole live pipeline."""
-    stop = _on_interrupt()
+    stop = on_interrupt()
     from crowdbaro.pipeline.setup import build_rig
     from crowdbaro.runtime.service import Options, Service
     from crowdbaro.sim.demo import SURGE_S, demo_site
@@ -47,7 +46,7 @@ def run(
     loop: Loop = False,
 ) -> None:
     """Watch a site's cameras, and publish readings and alerts."""
-    stop = _on_interrupt()
+    stop = on_interrupt()
     from platformdirs import user_data_path
 
     from crowdbaro.config.site import Site
@@ -56,10 +55,3 @@ def run(
 
     rig = build_rig(Site.load(site))
     Service(rig, Options(port, mqtt_port, data_dir or user_data_path("crowdbaro") / rig.site.name, loop)).run(stop)
-
-
-def _on_interrupt() -> Event:
-    stop = Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
-    return stop

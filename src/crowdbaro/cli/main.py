@@ -2,10 +2,11 @@ import io
 import logging
 import os
 import sys
+from collections.abc import Callable
 
 import typer
 
-from crowdbaro.cli import analyze, live, measure, training
+from crowdbaro.cli import analyze, count, data, live, locate, scoring, training
 from crowdbaro.cli.console import complain
 from crowdbaro.core.errors import InputError
 
@@ -16,8 +17,22 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they print local variables, and a camera's address holds its password
     rich_markup_mode=None,
 )
-for command in (live.demo, live.run, analyze.analyze, measure.count, measure.locate, training.train, training.export):
+COMMANDS: list[Callable[..., None]] = [
+    live.demo,
+    live.run,
+    analyze.analyze,
+    count.count,
+    locate.locate,
+    training.train,
+    training.export,
+    training.label,
+    scoring.evaluate,
+    scoring.submit,
+    scoring.score,
+]
+for command in COMMANDS:
     app.command()(command)
+app.add_typer(data.app, name="data")
 
 
 def main() -> None:

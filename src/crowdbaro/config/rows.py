@@ -5,6 +5,7 @@ import math
 import re
 from array import array
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import IO
 
 import numpy as np
@@ -14,6 +15,7 @@ from crowdbaro.core.errors import InputError
 
 MAX_LINES = 50_000_000
 MAX_LINE_LENGTH = 4096
+MAX_LIST_LENGTH = 10_000_000  # characters in a line that lists a picture's heads
 MAX_HEADER_LINES = 1000
 
 
@@ -56,6 +58,26 @@ def read_pixels(file: IO[bytes]) -> Array:
     return rows
 
 
+def numbered_rows(path: Path) -> Iterator[tuple[int, Array]]:
+    """Each line's number and values, where a line is a picture's id and any amount of numbers."""
+    started = False
+    with path.open("rb") as file:
+        for number, line in _lines(file, path, MAX_LIST_LENGTH):
+            cells = _cells(line)
+            while cells and not cells[-1]:
+                cells.pop()
+            started = started or bool(cells and cells[0][:1].isdigit())
+            if not (started and cells) or cells[0].startswith("#"):
+                continue
+            try:
+                values = np.array([cells[0].lower().removesuffix(".jpg"), *cells[1:]], float)
+            except ValueError:
+                values = np.array([np.nan])
+            if not np.isfinite(values).all():
+                raise InputError(f"{path}: line {number}: expected an id and numbers, not {line.strip()[:60]!r}")
+            yield number, values
+
+
 def _cells(line: str) -> list[str]:
     """Where semicolons, tabs or spaces part the cells, a comma within one is a decimal mark."""
     line = line.replace('"', "")
@@ -82,13 +104,13 @@ def _column_order(line: str, columns: Mapping[str, str]) -> list[int] | None:
     return [indices[0] for indices in found] if all(found) else None
 
 
-def _lines(file: IO[bytes], name: object) -> Iterator[tuple[int, str]]:
+def _lines(file: IO[bytes], name: object, longest: int = MAX_LINE_LENGTH) -> Iterator[tuple[int, str]]:
     text = io.TextIOWrapper(file, "utf-8-sig")
     try:
-        for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_LENGTH), ""), 1):
-            if len(line) == MAX_LINE_LENGTH or number > MAX_LINES:
+        for number, line in enumerate(iter(lambda: text.readline(longest), ""), 1):
+            if len(line) == longest or number > MAX_LINES:
                 raise InputError(
-                    f"{name}: line {number}: past the limit of {MAX_LINE_LENGTH} characters or {MAX_LINES:,} lines"
+                    f"{name}: line {number}: past the limit of {longest} characters or {MAX_LINES:,} lines"
                 )
             yield number, line
     except UnicodeDecodeError:

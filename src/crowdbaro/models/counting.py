@@ -1,37 +1,38 @@
 """Count a still picture of any size."""
 
 import os
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
 
 import numpy as np
 
 from crowdbaro.core.arrays import Array, Picture
-from crowdbaro.core.errors import InputError
 from crowdbaro.models.model import MAX_SIDE, DensityModel
-from crowdbaro.models.pictures import read_picture, resized
+from crowdbaro.models.pictures import resized
 
 MAX_THREADS = 8
 CONTEXT_PX = 256  # what a tile sees beyond the part that it answers for
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
-def count_files(model: DensityModel, paths: Sequence[Path]) -> Iterator[float | InputError]:
-    """Each picture's count, or why it has none, in order."""
-
-    def count(path: Path) -> float | InputError:
-        try:
-            return float(density_map(model, read_picture(path)).sum())
-        except InputError as error:
-            return error
-
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS)) as pool:
-        yield from pool.map(count, paths)
+def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`map` on every core, holding only a few items at a time."""
+    threads = min(os.cpu_count() or 1, MAX_THREADS)
+    with ThreadPoolExecutor(threads) as pool:
+        running: deque[Future[Result]] = deque()
+        for item in items:
+            running.append(pool.submit(work, item))
+            if len(running) > threads:
+                yield running.popleft().result()
+        yield from (future.result() for future in running)
 
 
 def density_map(model: DensityModel, picture: Picture) -> Array:
     """People in each block of the picture; the sum is its count."""
-    width, height = size = model.info.input_size(picture.shape[1::-1])
+    width, height = size = model.info.still_size(picture.shape[1::-1])
     picture, stride = resized(picture, size), model.info.stride
     return np.block(
         [

@@ -19,6 +19,8 @@ def load_model(model: str = "csrnet-lite", engine: str = "auto", folder: Path = 
     path = shipped.get(model, folder / model)
     if not path.is_file():
         raise InputError(f"{path}: no such model file; the shipped models are {', '.join(shipped)}")
+    if path.suffix.lower() != ".onnx":
+        raise InputError(f"{path}: not an ONNX file; convert it with `crowdbaro export`")
     if engine not in ENGINES:
         raise InputError(f"there is no engine '{engine}'; choose from {', '.join(ENGINES)}")
     if engine in PROVIDERS:

@@ -21,13 +21,18 @@ class ModelInfo(BaseModel, frozen=True):
     stride: PositiveInt
     size_multiple: PositiveInt
     pixels_per_metre: PositiveFloat  # the scale at which it counts best
+    longest_side: PositiveInt | None = None  # a larger still picture is shrunk to this, as it was in training
 
     @classmethod
     def parse(cls, text: str, path: Path) -> "ModelInfo":
         try:
             return cls.model_validate_json(text)
         except ValidationError:
-            raise InputError(f"{path}: it lacks the metadata that `crowdbaro export` writes") from None
+            raise InputError(f"{path}: it doesn't describe itself; convert it with `crowdbaro export`") from None
+
+    def still_size(self, size: tuple[int, int]) -> tuple[int, int]:
+        """The size at which a picture is counted when no calibration says how large its heads are."""
+        return self.input_size(size, min(1, (self.longest_side or max(size)) / max(size)))
 
     def input_size(self, size: tuple[int, int], zoom: float = 1) -> tuple[int, int]:
         """The size nearest to `size` times `zoom` that the network takes."""

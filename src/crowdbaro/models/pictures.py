@@ -1,5 +1,6 @@
 """Still pictures, read as the networks want them."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 import cv2
@@ -11,11 +12,15 @@ from crowdbaro.core.errors import InputError
 PICTURE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"}
 
 
-def read_picture(path: Path) -> Picture:
-    """RGB bytes, upright as EXIF asks, whatever the file's depth and channels."""
+def read_picture(path: Path, upright: bool = True) -> Picture:
+    """RGB bytes, whatever the file's depth and channels. An `upright` picture is turned as EXIF asks."""
     try:
         data = np.fromfile(path, np.uint8)
-        picture = cv2.imdecode(data, cv2.IMREAD_COLOR_RGB) if data.size else None
+        picture = (
+            cv2.imdecode(data, cv2.IMREAD_COLOR_RGB | (0 if upright else cv2.IMREAD_IGNORE_ORIENTATION))
+            if data.size
+            else None
+        )
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except cv2.error as error:
@@ -25,10 +30,9 @@ def read_picture(path: Path) -> Picture:
     return picture
 
 
-def pictures_in(folder: Path) -> list[Path]:
-    if found := sorted(
-        path for path in folder.rglob("*") if path.suffix.lower() in PICTURE_SUFFIXES and path.is_file()
-    ):
+def pictures_in(folder: Path, suffixes: Collection[str] = PICTURE_SUFFIXES) -> list[Path]:
+    """Every picture in a folder and below it, but for hidden ones, such as those that macOS adds to an archive."""
+    if found := sorted(path for path in folder.rglob("[!.]*") if path.suffix.lower() in suffixes and path.is_file()):
         return found
     raise InputError(f"{folder}: no pictures there")
 

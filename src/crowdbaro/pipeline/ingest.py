@@ -42,7 +42,7 @@ def _library(site: Site) -> tuple[str, Callable[[str], FrameSource]]:
     return "PyAV", PyAvSource
 
 
-def sampled(source: FrameSource) -> Generator[Frame, None, None]:
+def sampled(source: FrameSource, step_s: float = STEP_S) -> Generator[Frame, None, None]:
     """A source's frames at the analysis rate, by their own timestamps."""
     due_s = last_s = -math.inf
     untimed = 0
@@ -53,8 +53,8 @@ def sampled(source: FrameSource) -> Generator[Frame, None, None]:
                 raise SourceError("its frames have no timestamps, so motion can't be timed")
             # A small step back is frames out of order; a larger one is the stream starting again.
             if frame.t_s >= due_s - EARLY_S or frame.t_s < last_s - STEP_S:
-                on_time = 0 <= frame.t_s - due_s + EARLY_S < STEP_S
-                due_s, last_s = (due_s if on_time else frame.t_s) + STEP_S, frame.t_s
+                on_time = 0 <= frame.t_s - due_s + EARLY_S < step_s
+                due_s, last_s = (due_s if on_time else frame.t_s) + step_s, frame.t_s
                 yield frame
     if last_s == -math.inf:
         raise SourceError("it gave no frame with a timestamp")

@@ -19,6 +19,7 @@ from crowdbaro.pipeline.setup import Rig
 from crowdbaro.runtime.http import serving
 from crowdbaro.runtime.live_camera import LiveCamera
 from crowdbaro.store.event_log import EventLog
+from crowdbaro.web.app import web_app
 from crowdbaro.web.board import Board, SiteInfo
 
 log = logging.getLogger(__name__)
@@ -61,7 +62,8 @@ class Service:
         with ExitStack() as stack:
             store = stack.enter_context(closing(EventLog(options.data_dir, rig.site.name)))
             self._monitor.alerts.resume(store.latest.values())
-            page = stack.enter_context(serving(board, options.port))
+            page = stack.enter_context(serving(web_app(board), options.port))
+            stack.callback(board.close)
             publisher = Publisher(self._broker_url(stack), rig.site.name, store.undelivered_at_start)
             stack.callback(self._stop_cameras)
             stack.callback(lambda: store.mark_delivered(publisher.newly_confirmed()))

@@ -27,6 +27,8 @@ def random_crop(
     # Overshoot and clip, or the picture's edges, where the smallest heads are, would hardly be seen.
     centre = extent / 2 + slack * np.clip(rng.uniform(-1.25, 1.25, 2), -1, 1)
     offset = np.array(size) / 2 - linear @ centre
+    if how.shift:
+        offset += rng.uniform(-how.shift, how.shift, 2) * size
     return _warp(picture, linear, offset, size, 2 if zoom < 0.7 else 1), heads @ linear.T + offset
 
 

@@ -9,11 +9,12 @@ from torch.utils.data import Dataset
 
 from crowdbaro.core.arrays import Array, Picture, Points
 from crowdbaro.core.errors import InputError
-from crowdbaro.models.pictures import read_picture
+from crowdbaro.models.model import ModelInfo
+from crowdbaro.models.pictures import resized
 from crowdbaro.training.augment import log_uniform, random_crop, spoil
-from crowdbaro.training.datasets import Sample, empty_samples, labelled_samples
+from crowdbaro.training.data.datasets import Sample, empty_scenes, open_dataset
+from crowdbaro.training.data.targets import adaptive_sigmas, density_target
 from crowdbaro.training.recipe import DataSource, Recipe
-from crowdbaro.training.targets import adaptive_sigmas, density_target
 
 CACHE_BYTES = 3e9  # of decoded pictures, in each loading process
 
@@ -26,10 +27,15 @@ class SplitSource:
 
 
 def split_source(source: DataSource, data_dir: Path) -> SplitSource:
-    """Hold pictures out by a hash of their names, so that no seed or file order changes the split."""
+    """Validate on the data set's own val split, or else hold pictures out by a hash of their names.
+
+    No seed or order of files changes the split, and a test split is never touched.
+    """
     folder = data_dir / source.path
-    samples = empty_samples(folder) if source.empty else labelled_samples(folder, "train")
-    kept = [sample for sample in samples if sample.picture.stem not in source.exclude]
+    dataset = empty_scenes(folder) if source.empty else open_dataset(folder)
+    kept = [sample for sample in dataset.split("train") if sample.picture.stem not in source.exclude]
+    if "val" in dataset.splits:
+        return SplitSource(source, kept, dataset.split("val"))
     kept.sort(key=lambda sample: hashlib.sha256(sample.picture.name.encode()).digest())
     held_out = int(np.ceil(len(kept) * source.held_out))
     if held_out == len(kept):
@@ -38,8 +44,8 @@ def split_source(source: DataSource, data_dir: Path) -> SplitSource:
 
 
 class Batches(Dataset[tuple[Array, Array]]):
-    def __init__(self, recipe: Recipe, sources: list[SplitSource], stride: int, rank: int) -> None:
-        self._recipe, self._sources, self._stride, self._rank = recipe, sources, stride, rank
+    def __init__(self, recipe: Recipe, sources: list[SplitSource], model: ModelInfo, rank: int) -> None:
+        self._recipe, self._sources, self._model, self._rank = recipe, sources, model, rank
         shares = np.array([each.source.share for each in sources])
         self._share_ends = np.cumsum(shares / shares.sum())
         self._cache: dict[Sample, tuple[Picture, Points, Array]] = {}
@@ -56,17 +62,22 @@ class Batches(Dataset[tuple[Array, Array]]):
         recipe = self._recipe
         picture, heads, sigmas = self._load(split.train[rng.integers(len(split.train))])
         zoom = log_uniform(rng, split.source.zoom)
-        picture, heads = random_crop(rng, picture, heads, recipe.crop, zoom, recipe.augment)
-        inside = ((heads >= 0) & (heads <= recipe.crop)).all(axis=1)
+        size = self._model.input_size(picture.shape[1::-1]) if recipe.whole_pictures else recipe.crop
+        picture, heads = random_crop(rng, picture, heads, size, zoom, recipe.augment)
+        inside = ((heads >= 0) & (heads <= size)).all(axis=1)
         sigmas = np.clip(sigmas[inside] * zoom, *recipe.sigma_px)
-        return spoil(rng, picture, recipe.augment), density_target(heads[inside], sigmas, recipe.crop, self._stride)
+        return spoil(rng, picture, recipe.augment), density_target(heads[inside], sigmas, size, self._model.stride)
 
     def _load(self, sample: Sample) -> tuple[Picture, Points, Array]:
         if sample in self._cache:
             return self._cache[sample]
-        picture = read_picture(sample.picture)
+        picture = sample.read()
+        size = picture.shape[1::-1]
         # A label outside its picture still counts towards the total, so it moves to the edge.
-        heads = np.clip(sample.heads(), 0.5, np.array(picture.shape[1::-1]) - 0.5)
+        heads = np.clip(sample.labels().heads, 0.5, np.subtract(size, 0.5))
+        if max(size) > (self._model.longest_side or max(size)):
+            picture = resized(picture, self._model.still_size(size))
+            heads *= np.divide(picture.shape[1::-1], size)
         loaded = picture, heads, adaptive_sigmas(heads)
         if self._cached_bytes < CACHE_BYTES:
             self._cache[sample] = loaded

@@ -15,7 +15,7 @@ def poisson_loss(predicted: Tensor, target: Tensor) -> Tensor:
     """
     error = predicted - target
     deviance = (error + torch.xlogy(target, target) - target * torch.log(predicted + 1e-7)).sum((1, 2))
-    blocks = [functional.avg_pool2d(error[:, None], cells, divisor_override=1) for cells in BLOCK_CELLS]
+    blocks = [functional.avg_pool2d(error[:, None], cells, ceil_mode=True, divisor_override=1) for cells in BLOCK_CELLS]
     miscounts = [block.abs().sum((1, 2, 3)) for block in blocks] + [error.sum((1, 2)).abs()]
     people = (predicted.detach() + target).sum((1, 2)) / 2
     return ((deviance + torch.stack(miscounts).mean(0)) / (people + CROWDED).sqrt()).mean()

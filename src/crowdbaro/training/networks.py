@@ -9,22 +9,28 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
+from crowdbaro.core.errors import InputError
+from crowdbaro.models.model import ModelInfo
 from crowdbaro.training import mobilenet
 from crowdbaro.training.mobilenet import ConvNorm
+from crowdbaro.training.recipe import NetworkName
 
 IMAGENET_MEAN = (123.675, 116.28, 103.53)
 IMAGENET_STD = (58.395, 57.12, 57.375)
+VGG_BLOCKS = ((3, 64, 64), (64, 128, 128), (128, 256, 256, 256), (256, 512, 512, 512), (512, 512, 512, 512))
+PIXELS_PER_METRE = 70  # puts heads at about 14 pixels, the middle of what training shows
 START_LOGIT = -4.0  # 0.02 people a cell, about the training pictures' mean
 
 
 class Network(nn.Module):
     """What the networks share: normalising on the way in, and counts that can't be negative on the way out."""
 
-    name: ClassVar[str]
+    name: ClassVar[NetworkName]
     stride: ClassVar[int] = 8
     size_multiple: ClassVar[int]
     checkpoint: ClassVar[str]
     checkpoint_prefix: ClassVar[str] = ""
+    longest_side: int | None = None  # that its training pictures were shrunk to
     front: nn.Module
     mean: Tensor
     gain: Tensor
@@ -41,14 +47,27 @@ class Network(nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         features = self.features((pixels.float().permute(0, 3, 1, 2) - self.mean) * self.gain)
-        return functional.softplus(self.output(features).float())[:, 0]
+        return self.people(self.output(features).float()[:, 0])
+
+    def people(self, logits: Tensor) -> Tensor:
+        return functional.softplus(logits)
+
+    @property
+    def info(self) -> ModelInfo:
+        return ModelInfo(
+            name=self.name,
+            stride=self.stride,
+            size_multiple=self.size_multiple,
+            pixels_per_metre=PIXELS_PER_METRE,
+            longest_side=self.longest_side,
+        )
 
     def kept_layers(self) -> list[nn.Module]:
         """The part of a pretrained front end that stays as it is when the rest is tuned."""
         return []
 
     def load_imagenet_front(self) -> None:
-        weights = load_file(hf_hub_download(self.checkpoint, "model.safetensors"))
+        weights = imagenet_weights(self.checkpoint)
         self.front.load_state_dict({name: weights[self.checkpoint_prefix + name] for name in self.front.state_dict()})
 
 
@@ -62,16 +81,9 @@ class CSRNet(Network):
 
     def __init__(self) -> None:
         super().__init__(64)
-        self.front = nn.Sequential(
-            *_convolutions(3, 64, 64),
-            nn.MaxPool2d(2),
-            *_convolutions(64, 128, 128),
-            nn.MaxPool2d(2),
-            *_convolutions(128, 256, 256, 256),
-            nn.MaxPool2d(2),
-            *_convolutions(256, 512, 512, 512),
-        )
+        self.front = nn.Sequential(*vgg_layers(4))
         self.back = nn.Sequential(*_convolutions(512, 512, 512, 512, 256, 128, 64, dilation=2))
+        self.output.weight.data *= 0.01  # VGG's features are large, and would start it at thousands of people
 
     def features(self, pictures: Tensor) -> Tensor:
         result: Tensor = self.back(self.front(pictures))
@@ -108,7 +120,24 @@ class CSRNetLite(Network):
         return self.front.costly_layers()
 
 
-NETWORKS = {network.name: network for network in (CSRNet, CSRNetLite)}
+NETWORKS: dict[str, type[CSRNet | CSRNetLite]] = {network.name: network for network in (CSRNet, CSRNetLite)}
+
+
+def imagenet_weights(checkpoint: str) -> dict[str, Tensor]:
+    try:
+        return load_file(hf_hub_download(checkpoint, "model.safetensors"))
+    except OSError as error:
+        raise InputError(f"can't get {checkpoint} from huggingface.co: {str(error).splitlines()[0]}") from None
+
+
+def fast_bfloat16(device: torch.device) -> bool:
+    """Without its own instructions a CPU emulates bfloat16, many times slower than float32."""
+    return device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
+
+
+def vgg_layers(blocks: int) -> list[nn.Module]:
+    """VGG-16's first blocks, with pooling between them."""
+    return [layer for channels in VGG_BLOCKS[:blocks] for layer in (nn.MaxPool2d(2), *_convolutions(*channels))][1:]
 
 
 def _convolutions(*channels: int, dilation: int = 1) -> list[nn.Module]:

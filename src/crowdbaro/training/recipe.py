@@ -1,13 +1,14 @@
 """A training recipe: the TOML file that says what is trained, on what, and how."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from crowdbaro.config.toml import Table
 
 Share = Annotated[float, Field(ge=0, le=1)]
+NetworkName = Literal["csrnet", "csrnet-lite"]
 Range = tuple[PositiveFloat, PositiveFloat]
 
 
@@ -23,6 +24,7 @@ class DataSource(Table):
 
 class Augmentation(Table):
     rotation_deg: NonNegativeFloat = 0
+    shift: Share = 0  # of the crop's size
     stretch: Annotated[float, Field(ge=1)] = 1  # the most that width and height are zoomed apart
     flip: Share = 0.5
     grey: Share = 0
@@ -36,11 +38,13 @@ class Augmentation(Table):
 
 
 class Recipe(Table):
-    network: Literal["csrnet", "csrnet-lite"]
+    network: NetworkName
     data: Annotated[list[DataSource], Field(min_length=1)]
     steps: PositiveInt
     batch: PositiveInt = 8  # crops in each process
     crop: tuple[PositiveInt, PositiveInt] = (320, 320)  # width, height
+    whole_pictures: bool = False  # in place of crops; then the batch is 1
+    longest_side: PositiveInt | None = None  # larger pictures are shrunk to this, in training and in use
     sigma_px: Range = (3, 8)  # limits of the geometry-adaptive kernel; the same twice gives a fixed one
     loss: Literal["poisson", "mse"] = "poisson"
     optimizer: Literal["muon", "adamw"] = "muon"
@@ -51,3 +55,26 @@ class Recipe(Table):
     validate_every: PositiveInt = 1000
     seed: int = 0
     augment: Augmentation = Augmentation()
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.whole_pictures and self.batch != 1:
+            raise ValueError("batch: whole pictures differ in size, so it must be 1")
+        if any(side % 32 or side < 64 for side in self.crop):
+            raise ValueError("crop: each side must be a multiple of 32, and at least 64")
+        return self
+
+
+def fine_tuning(network: NetworkName) -> Recipe:
+    """For a few of a venue's own labelled frames, starting from trained weights."""
+    return Recipe(
+        network=network,
+        data=[DataSource(path=Path(), zoom=(0.7, 1.4), held_out=0.2)],
+        steps=1000,
+        validate_every=100,
+        learning_rate=1.5e-4,
+        fix_norms_after=0,
+        augment=Augmentation(
+            rotation_deg=10, stretch=1.15, gamma=(0.7, 1.4), gain=(0.8, 1.2), tint=0.08, blur=0.1, jpeg=0.1
+        ),
+    )

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import cv2
 import torch
@@ -15,21 +15,26 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from torch.utils.data import DataLoader
 
 from crowdbaro.core.errors import InputError
-from crowdbaro.training.batches import Batches, split_source
+from crowdbaro.training.batches import Batches, SplitSource, split_source
+from crowdbaro.training.curves import draw_curves
+from crowdbaro.training.export import export
 from crowdbaro.training.losses import LOSSES
-from crowdbaro.training.networks import NETWORKS, Network
+from crowdbaro.training.networks import NETWORKS, Network, fast_bfloat16
 from crowdbaro.training.optimizer import Optimizer
 from crowdbaro.training.recipe import Recipe
 from crowdbaro.training.validation import overall_error, validation_errors
-from crowdbaro.training.weights import load_weights, save_weights
+from crowdbaro.training.weights import save_weights
 
 WARM_UP = 0.02  # of the steps
 AVERAGED = 0.03  # of the steps: the memory of the moving average that is validated and kept
 GRADIENT_LIMIT = 20.0
 
 
-def train(recipe: Recipe, data_dir: Path, out: Path, start_from: Path | None = None, workers: int = 0) -> Iterator[int]:
-    """Yield each finished step's number. `out` gets best.safetensors, history.json and resume.pt."""
+def train(recipe: Recipe, data_dir: Path, out: Path, start: Network | None = None, workers: int = 0) -> Iterator[int]:
+    """Yield each finished step's number. `start` is a trained network to go on from.
+
+    `out` gets best.safetensors, its export as model.onnx, history.json, curves.png and resume.pt.
+    """
     sources = [split_source(source, data_dir) for source in recipe.data]
     if not any(split.validation for split in sources):
         raise InputError("the recipe holds no picture out, so no checkpoint could be picked")
@@ -37,19 +42,22 @@ def train(recipe: Recipe, data_dir: Path, out: Path, start_from: Path | None = N
     torch.manual_seed(recipe.seed)
     out.mkdir(parents=True, exist_ok=True)
     with _process_group() as (rank, device):
-        run = _Run(recipe, _starting_network(recipe, start_from), device, out)
+        run = _Run(recipe, _starting_network(recipe, start), device, out)
         steps = range(run.resume(), recipe.steps)
-        batches = Batches(recipe, sources, run.network.stride, rank)
+        batches = Batches(recipe, sources, run.network.info, rank)
         loader = DataLoader(batches, None, sampler=steps, num_workers=workers, pin_memory=device.type == "cuda")
-        losses = []
+        losses: list[torch.Tensor] = []
+        if start and steps.start == 0 and rank == 0:
+            run.record(0, None, sources)  # so that the weights that are kept are no worse than those at the start
         for step, (pixels, target) in enumerate(loader, steps.start + 1):
             losses.append(run.learn(step, pixels.to(device, non_blocking=True), target.to(device, non_blocking=True)))
             if step % recipe.validate_every == 0 or step == recipe.steps:
                 if rank == 0:
-                    errors = validation_errors(run.averaged_network, sources)
-                    run.record(step, float(torch.stack(losses).mean()), errors, overall_error(errors, sources))
+                    run.record(step, float(torch.stack(losses).mean()), sources)
                 losses.clear()
             yield step
+        if rank == 0:
+            export(out / "best.safetensors", out / "model.onnx")
 
 
 class _Run:
@@ -63,13 +71,7 @@ class _Run:
         self._learning = [parameter for parameter in network.parameters() if parameter.requires_grad]
         self._optimizer = Optimizer(self._learning, recipe)
         self._forward = nn.parallel.DistributedDataParallel(network) if distributed.is_initialized() else network
-        # Without these instructions a CPU emulates bfloat16, many times slower than float32.
-        self._mixed = device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
-
-    @property
-    def averaged_network(self) -> Network:
-        assert isinstance(self._average.module, Network)
-        return self._average.module
+        self._mixed = fast_bfloat16(device)
 
     def learn(self, step: int, pixels: torch.Tensor, target: torch.Tensor) -> torch.Tensor:
         recipe, progress = self._recipe, (step - 1) / self._recipe.steps
@@ -87,14 +89,19 @@ class _Run:
         self._average.update_parameters(self.network)
         return loss.detach()
 
-    def record(self, step: int, loss: float, errors: dict[str, float], overall: float) -> None:
+    def record(self, step: int, loss: float | None, sources: list[SplitSource]) -> None:
+        if loss is not None and not math.isfinite(loss):
+            raise InputError(f"the loss is not a number by step {step}; lower the recipe's learning_rate")
+        averaged = cast(Network, self._average.module)
+        overall = overall_error(errors := validation_errors(averaged, sources), sources)
         if all(overall < earlier["overall"] for earlier in self._history):
-            save_weights(self.averaged_network, self._out / "best.safetensors")
+            save_weights(averaged, self._out / "best.safetensors")
         self._history.append({"step": step, "loss": loss, "overall": overall, "mae": errors})
         state = {name: part.state_dict() for name, part in self._parts().items()}
         torch.save(state | {"history": self._history, "recipe": self._recipe.model_dump_json()}, self._out / "partial")
         (self._out / "partial").replace(self._out / "resume.pt")
         (self._out / "history.json").write_text(json.dumps(self._history, indent=1))
+        draw_curves(self._history, self._out / "curves.png")
 
     def resume(self) -> int:
         """Take up an earlier run in the same folder, and return how many steps it had done."""
@@ -112,14 +119,13 @@ class _Run:
         return {"network": self.network, "average": self._average, "optimizer": self._optimizer}
 
 
-def _starting_network(recipe: Recipe, start_from: Path | None) -> Network:
-    network = load_weights(start_from) if start_from else NETWORKS[recipe.network]()
+def _starting_network(recipe: Recipe, start: Network | None) -> Network:
+    network = start or NETWORKS[recipe.network]()
     if network.name != recipe.network:
-        raise InputError(f"{start_from}: holds {network.name}, and the recipe trains {recipe.network}")
-    if any(side % network.size_multiple for side in recipe.crop):
-        raise InputError(f"the recipe's crop must be a multiple of {network.size_multiple} for {network.name}")
+        raise InputError(f"the starting weights are {network.name}'s, and the recipe trains {recipe.network}")
+    network.longest_side = recipe.longest_side or network.longest_side
     if recipe.front != "random":
-        if not start_from:
+        if not start:
             network.load_imagenet_front()
         for layer in [network.front] if recipe.front == "frozen" else network.kept_layers():
             layer.requires_grad_(False)

@@ -3,9 +3,9 @@
 import numpy as np
 import torch
 
-from crowdbaro.models.pictures import read_picture, resized
+from crowdbaro.models.pictures import resized
 from crowdbaro.training.batches import SplitSource
-from crowdbaro.training.datasets import Sample
+from crowdbaro.training.data.datasets import Sample
 from crowdbaro.training.networks import Network
 
 
@@ -27,7 +27,8 @@ def overall_error(errors: dict[str, float], sources: list[SplitSource]) -> float
 
 @torch.no_grad()
 def _miscount(network: Network, sample: Sample) -> float:
-    picture, multiple = read_picture(sample.picture), network.size_multiple
-    height, width = (max(1, round(side / multiple)) * multiple for side in picture.shape[:2])
-    pixels = torch.from_numpy(resized(picture, (width, height)))[None].to(network.mean.device)
-    return float(network(pixels).sum()) - len(sample.heads())
+    picture = sample.read()
+    pixels = torch.from_numpy(resized(picture, network.info.still_size(picture.shape[1::-1])))[None].to(
+        network.mean.device
+    )
+    return float(network(pixels).sum()) - len(sample.labels().heads)

@@ -6,20 +6,32 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 
 from crowdbaro.core.errors import InputError
+from crowdbaro.models.loading import SHIPPED
 from crowdbaro.training.networks import NETWORKS, Network
 
 
 def save_weights(network: Network, path: Path) -> None:
+    """Kernels are kept in half precision, which halves the file."""
     partial = path.with_suffix(".partial")
-    tensors = {name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}
-    save_file(tensors, partial, {"network": network.name})
+    tensors = {
+        name: (tensor.half() if tensor.ndim > 1 else tensor).cpu().contiguous()
+        for name, tensor in network.state_dict().items()
+    }
+    save_file(tensors, partial, {"network": network.name, "longest_side": str(network.longest_side or 0)})
     partial.replace(path)
+
+
+def weights_file(name: str) -> Path:
+    """A shipped model's trainable weights, or else `name` as a path."""
+    return {path.stem: path for path in SHIPPED.glob("*.safetensors")}.get(name, Path(name))
 
 
 def load_weights(path: Path) -> Network:
     try:
         with safe_open(path, "pt") as file:
-            network = NETWORKS[(file.metadata() or {})["network"]]()
+            metadata = file.metadata() or {}
+        network = NETWORKS[metadata["network"]]()
+        network.longest_side = int(metadata.get("longest_side", 0)) or None
         network.load_state_dict(load_file(path))
     except FileNotFoundError:
         raise InputError(f"{path}: no such file") from None

@@ -7,8 +7,6 @@ from pathlib import Path
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, ProcessCollector, generate_latest
 from pydantic_core import to_json
 from starlette.applications import Starlette
-from starlette.middleware import Middleware
-from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response, StreamingResponse
 from starlette.routing import Mount, Route
@@ -18,13 +16,6 @@ from crowdbaro.web.board import Board
 from crowdbaro.web.metrics import Metrics
 
 POLL_S = 0.05
-# Another site open in the operator's browser can neither frame the page nor show a camera's picture.
-HEADERS = [
-    ("Content-Security-Policy", "default-src 'self'; img-src 'self' blob:; frame-ancestors 'none'"),
-    ("Cross-Origin-Resource-Policy", "same-origin"),
-    ("X-Content-Type-Options", "nosniff"),
-    ("Cache-Control", "no-store"),
-]
 
 
 def web_app(board: Board) -> Starlette:
@@ -53,7 +44,6 @@ def web_app(board: Board) -> Starlette:
             Route("/api/cameras/{camera}/heat.jpg", heat_map),
             Mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True)),
         ],
-        middleware=[Middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])],
     )
 
 

@@ -26,3 +26,7 @@ class Board:
     def publish(self, update: Update) -> None:
         self.events.update((event.zone, event.kind, event.state) for event in update.events)
         self.update = update
+
+    def close(self) -> None:
+        """End the streams to open pages."""
+        self.closed = True

@@ -1,0 +1,25 @@
+"""The command that puts pixels on the ground."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+
+def locate(
+    site: Annotated[Path, Argument(help="The site file.")],
+    camera: Annotated[str, Argument(help="One of its cameras.")],
+    height: Annotated[float | None, Option(help="Metres above the ground. [default: the site's head height]")] = None,
+) -> None:
+    """Read `u,v` pixels on standard input, and print where they are as `x,y` in metres."""
+    import numpy as np
+
+    from crowdbaro.calibration.site_cameras import site_camera
+    from crowdbaro.config.rows import read_pixels
+    from crowdbaro.config.site import Site
+
+    config = Site.load(site)
+    fitted = site_camera(config, camera)
+    world = fitted.locate(read_pixels(sys.stdin.buffer), config.head_height_m if height is None else height)
+    sys.stdout.writelines(",\n" if np.isnan(x) else f"{x:.3f},{y:.3f}\n" for x, y in world.tolist())

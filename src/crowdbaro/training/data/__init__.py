@@ -1,0 +1,1 @@
+"""Data sets, their labels and the targets made from them."""

@@ -1,0 +1,1 @@
+"""The browser tool for labelling heads."""

@@ -1,0 +1,1 @@
+"""How well a model counts and locates. None of it needs torch."""
