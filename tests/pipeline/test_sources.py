@@ -45,6 +45,39 @@ def test_padded_rows_and_other_pixel_formats_give_the_same_picture(tmp_path, ing
     assert np.abs(rgb(frame, (64, 32)).astype(int) - two_colours(64, 32))[:, away_from_the_edge].max() < 25
 
 
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_a_phones_rotation_is_obeyed(tmp_path, ingest, turns):
+    upright = two_colours(96, 64)
+    video = write_video(
+        tmp_path / "phone.mp4", [np.rot90(upright, -turns).copy()] * 3, [0, 0.04, 0.08], rotation=90 * turns
+    )
+    frame, *_ = opened(tmp_path, video, ingest).frames()
+    assert frame.size == (96, 64)
+    assert np.abs(rgb(frame, (96, 64)).astype(int) - upright)[:, :40].max() < 25
+
+
+def test_sound_and_reordered_frames_change_nothing(tmp_path, ingest, started):
+    inputs = ["-f", "lavfi", "-i", "sine", "-f", "lavfi", "-i", "testsrc=size=160x90:rate=25", "-map", 0, "-map", 1]
+    started(
+        "ffmpeg",
+        "-v",
+        "error",
+        *inputs,
+        "-t",
+        2,
+        "-c:v",
+        "libx264",
+        "-bf",
+        3,
+        "-pix_fmt",
+        "yuv420p",
+        tmp_path / "camera.ts",
+    ).wait()
+    assert np.diff([frame.t_s for frame in sampled(opened(tmp_path, "camera.ts", ingest))]) == pytest.approx(
+        [0.2] * 9, abs=1e-3
+    )
+
+
 def test_a_file_that_is_no_video_is_an_error(tmp_path, ingest):
     (tmp_path / "notes.mp4").write_text("not a video\n" * 100)
     with pytest.raises(SourceError):

@@ -11,7 +11,7 @@ from crowdbaro.sim.demo import SIZE, SURGE_S, demo_site
 ONSET_S = 10
 
 
-def write_video(path, pictures, times_s, codec="libx264", pixel_format="yuv420p"):
+def write_video(path, pictures, times_s, codec="libx264", pixel_format="yuv420p", rotation=0):
     with av.open(str(path), "w") as container:
         stream = None
         for picture, t_s in zip(pictures, times_s, strict=True):
@@ -19,6 +19,8 @@ def write_video(path, pictures, times_s, codec="libx264", pixel_format="yuv420p"
                 options = {"preset": "ultrafast", "crf": "23", "g": "10"} if codec == "libx264" else {}
                 stream = container.add_stream(codec, 25, options, time_base=Fraction(1, 1000))
                 stream.height, stream.width, stream.pix_fmt = *picture.shape[:2], pixel_format
+                if rotation:
+                    stream.set_display_rotation(rotation)
             frame = av.VideoFrame.from_ndarray(picture, "rgb24")
             frame.pts, frame.time_base = round(t_s * 1000), Fraction(1, 1000)
             container.mux(stream.encode(frame))

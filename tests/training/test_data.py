@@ -80,7 +80,7 @@ def test_check_passes_a_sound_set_and_names_each_fault(tmp_path):
     for text in (
         "5109.jpg: No such file",
         "0002.json: can't be read",
-        "far outside",
+        "many heads outside",
         "labelled twice",
         "human_num",
         "more than once",

@@ -1,8 +1,13 @@
+import logging
+
 import numpy as np
 
 from crowdbaro.calibration.camera import Camera
 from crowdbaro.calibration.fit import CalibrationError, fit_camera
 from crowdbaro.config.site import Site
+
+STEEPEST_DEG = 80
+log = logging.getLogger(__name__)
 
 
 def site_camera(site: Site, name: str) -> Camera:
@@ -19,5 +24,15 @@ def site_camera(site: Site, name: str) -> Camera:
     if (height_m := camera.position[2]) < site.head_height_m + 0.3:
         raise site.error(
             place, f"they put the camera {height_m:.1f} m up, and it must look down on heads; are they in metres?"
+        )
+    looking_down = -camera.matrix[2, 2] > np.sin(np.radians(STEEPEST_DEG))
+    if looking_down and np.ptp(world[:, 2]) < 0.3 and abs(world[0, 2] - site.head_height_m) > 0.3:
+        log.warning(
+            "%s",
+            site.error(
+                place,
+                "from straight above, points on one level can't tell how high the camera is, so density is a guess; "
+                "add points at head height",
+            ),
         )
     return camera

@@ -22,7 +22,7 @@ from gi.repository import GLib, Gst, GstVideo  # noqa: E402
 Gst.init(None)
 if missing := [
     name
-    for name in ("uridecodebin", "videoconvert", "appsink", "rtspsrc", "avdec_h264")
+    for name in ("uridecodebin", "videoconvert", "videoflip", "appsink", "rtspsrc", "avdec_h264")
     if not Gst.ElementFactory.find(name)
 ]:
     raise ImportError(f"GStreamer lacks {', '.join(missing)}")
@@ -34,6 +34,7 @@ HEADS = {
     "url": "uridecodebin name=source",
     "device": "v4l2src name=source ! decodebin",
 }
+UPRIGHT_I420 = "videoconvert ! video/x-raw,format=I420 ! videoflip video-direction=auto"
 # With no buffer mode, timestamps are the camera's own; any other bends them towards arrival times.
 RTSP_SETTINGS = {"protocols": "tcp", "buffer-mode": "none", "latency": "100"}
 
@@ -66,7 +67,7 @@ class GStreamerSource:
     def _build(self) -> Any:
         # A live source's newest frame wins. A file waits for its reader, and a written pipeline plays at its own speed.
         drop, sync = self._kind != "file", self._kind == "pipeline"
-        tail = f"videoconvert ! video/x-raw,format=I420 ! appsink name=crowdbaro max-buffers=2 drop={drop} sync={sync}"
+        tail = f"{UPRIGHT_I420} ! appsink name=crowdbaro max-buffers=2 drop={drop} sync={sync}"
         try:
             pipeline = Gst.parse_launch_full(
                 f"{HEADS.get(self._kind, self._source)} ! {tail}", None, Gst.ParseFlags.FATAL_ERRORS
@@ -93,6 +94,7 @@ def _tune(element: Any) -> None:
             Gst.util_set_object_arg(element, key, value)
     elif name.startswith("avdec_") and element.find_property("max-threads"):
         element.set_property("max-threads", 1)
+        element.set_property("output-corrupt", False)  # the grey smear before a key frame would count as nobody
 
 
 def _keep_camera_time(element: Any) -> None:

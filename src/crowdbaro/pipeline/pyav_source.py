@@ -57,14 +57,21 @@ def duration_s(path: str) -> float | None:
 
 def _timed(frame: av.VideoFrame) -> Frame:
     t_s = np.nan if frame.pts is None else frame.time
-    return Frame(t_s, (frame.width, frame.height), partial(_planes, frame))
+    size = (frame.height, frame.width) if _quarter_turns(frame) % 2 else (frame.width, frame.height)
+    return Frame(t_s, size, partial(_planes, frame))
+
+
+def _quarter_turns(frame: av.VideoFrame) -> int:
+    """Anticlockwise, to stand the picture upright as a player would."""
+    return round(frame.rotation / 90) % 4
 
 
 def _planes(frame: av.VideoFrame) -> Planes:
+    turns = _quarter_turns(frame)
     if frame.format.name not in ("yuv420p", "yuvj420p"):
         frame = frame.reformat(format="yuv420p")
     y, u, v = (
         np.ndarray((plane.height, plane.width), np.uint8, memoryview(cast(bytes, plane)), strides=(plane.line_size, 1))
         for plane in frame.planes
     )
-    return y, u, v
+    return np.rot90(y, turns), np.rot90(u, turns), np.rot90(v, turns)

@@ -10,7 +10,7 @@ from crowdbaro.core.errors import InputError
 from crowdbaro.training.data.datasets import Dataset, Sample, scene_level
 
 NWPU_SIZES = {"train": 3109, "val": 500, "test": 1500}
-NEAR_EDGE = 0.02  # of the picture: labellers overshoot by a little
+STRAYS = 0.1  # of a picture's heads
 
 
 class Finding(NamedTuple):
@@ -45,12 +45,11 @@ def check_sample(sample: Sample) -> tuple[int, list[Finding]]:
     if labels is None:
         return 0, []
     heads, size = labels.heads, np.array(picture.shape[1::-1])
-    beyond = np.maximum(-heads / size, heads / size - 1).max(axis=1, initial=0)
+    outside = ((heads < 0) | (heads > size)).any(axis=1).sum()
+    many = outside > max(STRAYS * len(heads), 1)
     oddities = {
-        "heads just outside the picture, which training moves to its edge": (
-            (beyond > 0) & (beyond <= NEAR_EDGE)
-        ).sum(),
-        "heads far outside the picture: is it turned or resized?": (beyond > NEAR_EDGE).sum(),
+        "a few heads outside the picture, which training moves to its edge": outside and not many,
+        "many heads outside the picture: is it turned or resized?": many,
         "heads labelled twice": len(heads) - len(np.unique(heads, axis=0)),
         "points that look like shares of the picture, not pixels": len(heads) > 1 and heads.max() <= 1,
         "human_num is not the number of points": labels.stated_count not in (None, len(heads)),

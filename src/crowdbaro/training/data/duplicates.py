@@ -2,7 +2,8 @@
 
 The distance is the mean squared difference of VGG-16's activations at 224×224, summed over the last one of each of
 its five blocks. Those are six million numbers a picture, so each is folded, with random signs, into a short sketch
-whose distances are the same to within about 2%.
+whose distances are the same to within about 2%. Pixels go in as 0 to 1: on that scale the paper's cut of 5 lies
+between copies and strangers.
 """
 
 from collections.abc import Mapping
@@ -13,7 +14,7 @@ from torch import nn
 
 from crowdbaro.core.arrays import Array, Picture
 from crowdbaro.models.pictures import resized
-from crowdbaro.training.networks import IMAGENET_MEAN, IMAGENET_STD, CSRNet, fast_bfloat16, imagenet_weights, vgg_layers
+from crowdbaro.training.networks import CSRNet, fast_bfloat16, imagenet_weights, vgg_layers
 
 SIDE = 224
 SKETCH = 7168  # divides every block's size
@@ -32,7 +33,7 @@ class Sketcher:
 
     @torch.inference_mode()
     def __call__(self, picture: Picture) -> Array:
-        pixels = torch.from_numpy((resized(picture, (SIDE, SIDE)) - IMAGENET_MEAN) / IMAGENET_STD)
+        pixels = torch.from_numpy(resized(picture, (SIDE, SIDE)) / 255)
         features, sketches = pixels[None].permute(0, 3, 1, 2).to(next(self._layers.parameters())), []
         for layer in self._layers:
             if isinstance(layer, nn.MaxPool2d):

@@ -1,0 +1,35 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from crowdbaro.calibration.site_cameras import site_camera
+from crowdbaro.config.site import Site
+from crowdbaro.models.loading import load_model
+from crowdbaro.pipeline.footprint import Footprint
+from crowdbaro.pipeline.monitor import Monitor
+from tests.support import datasets
+
+ROOT = Path(__file__).parents[1]
+
+
+def example(page, language):
+    return re.search(f"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)[1]
+
+
+@pytest.mark.parametrize(
+    "text", [example("site-file.md", "toml"), (ROOT / "pipeline/north-gate.toml").read_text()], ids=["manual", "file"]
+)
+def test_the_example_sites_cover_their_zones(tmp_path, text):
+    (tmp_path / "site.toml").write_text(text)
+    site, info = Site.load(tmp_path / "site.toml"), load_model().info
+    ground = site.ground()
+    views = [Footprint(site_camera(site, name), ground, info, 1.7).view for name in site.cameras]
+    assert min(Monitor(site, views).full_coverage.values()) > 0.98
+
+
+def test_the_python_example_runs(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(datasets.nwpu(tmp_path / "NWPU-Crowd").parent)
+    exec(example("training.md", "python"))
+    count, points, labelled, _ = map(float, capsys.readouterr().out.split())
+    assert points == round(count) == pytest.approx(labelled, rel=0.3)
