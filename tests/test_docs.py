@@ -32,4 +32,4 @@ def test_the_python_example_runs(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(datasets.nwpu(tmp_path / "NWPU-Crowd").parent)
     exec(example("training.md", "python"))
     count, points, labelled, _ = map(float, capsys.readouterr().out.split())
-    assert points == round(count) == pytest.approx(labelled, rel=0.3)
+    assert points == round(count) == pytest.approx(labelled, abs=1)

@@ -78,6 +78,12 @@ def test_a_shrunk_whole_picture_keeps_all_its_heads(tmp_path):
     assert target.sum() == pytest.approx(len(split.train[0].labels().heads), rel=1e-5)
 
 
+def test_the_last_steps_take_fewer_and_larger_crops(tmp_path):
+    recipe = Recipe(**TINY | {"batch": 8, "fix_norms_after": 0.5, "final_crop": [192, 128]})
+    batches = Batches(recipe, [split_source(recipe.data[0], datasets.own(tmp_path))], CSRNetLite().info, 0)
+    assert [batches[step][1].shape for step in (1, 2)] == [(8, 8, 12), (2, 16, 24)]
+
+
 def test_a_stopped_run_resumes_to_the_same_weights(tmp_path, without_export):
     recipe, data = Recipe(**TINY), datasets.own(tmp_path / "data")
     list(train(recipe, data, tmp_path / "whole"))

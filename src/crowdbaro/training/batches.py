@@ -53,16 +53,17 @@ class Batches(Dataset[tuple[Array, Array]]):
 
     def __getitem__(self, step: int) -> tuple[Array, Array]:
         rng = np.random.default_rng([self._recipe.seed, step, self._rank])
+        size, batch = self._recipe.crops(step)
         # Evenly spaced draws give every batch the same mix, which keeps batch norm's statistics steady.
-        draws = (np.arange(self._recipe.batch) + rng.random()) / self._recipe.batch
-        crops = [self._crop(rng, self._sources[index]) for index in np.searchsorted(self._share_ends, draws)]
+        draws = (np.arange(batch) + rng.random()) / batch
+        crops = [self._crop(rng, self._sources[index], size) for index in np.searchsorted(self._share_ends, draws)]
         return np.stack([picture for picture, _ in crops]), np.stack([target for _, target in crops])
 
-    def _crop(self, rng: np.random.Generator, split: SplitSource) -> tuple[Picture, Array]:
+    def _crop(self, rng: np.random.Generator, split: SplitSource, size: tuple[int, int]) -> tuple[Picture, Array]:
         recipe = self._recipe
         picture, heads, sigmas = self._load(split.train[rng.integers(len(split.train))])
         zoom = log_uniform(rng, split.source.zoom)
-        size = self._model.input_size(picture.shape[1::-1]) if recipe.whole_pictures else recipe.crop
+        size = self._model.input_size(picture.shape[1::-1]) if recipe.whole_pictures else size
         picture, heads = random_crop(rng, picture, heads, size, zoom, recipe.augment)
         inside = ((heads >= 0) & (heads <= size)).all(axis=1)
         sigmas = np.clip(sigmas[inside] * zoom, *recipe.sigma_px)

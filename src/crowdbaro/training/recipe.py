@@ -1,5 +1,6 @@
 """A training recipe: the TOML file that says what is trained, on what, and how."""
 
+import math
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -52,15 +53,25 @@ class Recipe(Table):
     weight_decay: NonNegativeFloat = 0.05
     front: Literal["tuned", "frozen", "random"] = "tuned"  # the first two start from ImageNet weights
     fix_norms_after: Share = 0.85  # of the steps
+    final_crop: tuple[PositiveInt, PositiveInt] | None = None  # from then on, in batches of as many pixels
     validate_every: PositiveInt = 1000
     seed: int = 0
     augment: Augmentation = Augmentation()
+
+    def crops(self, step: int) -> tuple[tuple[int, int], int]:
+        """The size and number of crops at a step, counted from 0.
+
+        Small crops are quick, but a network that has seen nothing else miscounts when it gets a whole picture's context.
+        """
+        if self.final_crop and step / self.steps >= self.fix_norms_after:
+            return self.final_crop, math.ceil(self.batch * math.prod(self.crop) / math.prod(self.final_crop))
+        return self.crop, self.batch
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.whole_pictures and self.batch != 1:
             raise ValueError("batch: whole pictures differ in size, so it must be 1")
-        if any(side % 32 or side < 64 for side in self.crop):
+        if any(side % 32 or side < 64 for side in (*self.crop, *(self.final_crop or ()))):
             raise ValueError("crop: each side must be a multiple of 32, and at least 64")
         return self
 
@@ -70,6 +81,8 @@ def fine_tuning(network: NetworkName) -> Recipe:
     return Recipe(
         network=network,
         data=[DataSource(path=Path(), zoom=(0.7, 1.4), held_out=0.2)],
+        crop=(512, 512),
+        batch=3,
         steps=1000,
         validate_every=100,
         learning_rate=1.5e-4,
