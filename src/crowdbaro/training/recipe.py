@@ -61,7 +61,7 @@ class Recipe(Table):
     def crops(self, step: int) -> tuple[tuple[int, int], int]:
         """The size and number of crops at a step, counted from 0.
 
-        Small crops are quick, but a network that has seen nothing else miscounts when it gets a whole picture's context.
+        Small crops are quick, but a network that has seen nothing else miscounts in a whole picture's context.
         """
         if self.final_crop and step / self.steps >= self.fix_norms_after:
             return self.final_crop, math.ceil(self.batch * math.prod(self.crop) / math.prod(self.final_crop))
