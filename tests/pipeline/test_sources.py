@@ -15,8 +15,8 @@ from tests.support.clips import stage_site, write_video
 from tests.support.programs import free_port
 
 
-def opened(folder, source, ingest):
-    library, sources = open_sources(Site.load(stage_site(folder, source, f'ingest = "{ingest}"')))
+def opened(folder, source, ingest, live=True):
+    library, sources = open_sources(Site.load(stage_site(folder, source, f'ingest = "{ingest}"')), live)
     assert library.lower().startswith(ingest)
     return sources["stage"]
 
@@ -108,6 +108,26 @@ def test_an_absent_camera_is_an_error_without_its_password(tmp_path, ingest):
 def test_a_pipeline_string_is_a_source(tmp_path, gstreamer):
     source = opened(tmp_path, "videotestsrc num-buffers=3 ! video/x-raw,width=96,height=54,framerate=10/1", "gstreamer")
     assert [(frame.t_s, frame.size) for frame in source.frames()] == [(t_s, (96, 54)) for t_s in (0, 0.1, 0.2)]
+
+
+def test_a_recorded_pipeline_gives_every_frame_and_may_end_in_an_appsink(tmp_path, gstreamer, surge_clip):
+    source = opened(tmp_path, f"filesrc location={surge_clip} ! decodebin ! appsink drop=true", "gstreamer", live=False)
+    assert [frame.t_s for frame in source.frames()] == pytest.approx(np.arange(240) / 10)
+
+
+def test_a_written_rtsp_pipeline_keeps_the_cameras_timestamps(tmp_path, gstreamer, rtsp_server, surge_clip):
+    rtsp_server.play(surge_clip)
+    source = opened(tmp_path, f"rtspsrc location={rtsp_server.url} protocols=tcp ! decodebin", "gstreamer")
+    assert np.diff([frame.t_s for frame in islice(sampled(source), 12)][2:]) == pytest.approx(0.2, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("source", "live", "cause"),
+    [("http://127.0.0.1/mjpeg", True, "must be rtsp"), ("rtsp://127.0.0.1/one", False, "use `run`")],
+)
+def test_a_source_that_cannot_be_timed_or_never_ends_is_refused(tmp_path, source, live, cause):
+    with pytest.raises(InputError, match=cause):
+        opened(tmp_path, source, "pyav", live)
 
 
 def test_a_broken_pipeline_string_names_its_fault(tmp_path, gstreamer):

@@ -40,7 +40,7 @@ def analyze(
         from crowdbaro.pipeline.setup import build_rig
         from crowdbaro.runtime.recorded import analyse_recordings, longest_s
 
-        rig = build_rig(config)
+        rig = build_rig(config, live=False)
         ticks, length_s = analyse_recordings(rig, os.cpu_count() or 1), longest_s(rig)
         log.info("%s", rig.describe())
     first, alerts = next(ticks), set()  # an earlier run's results stay until this one is sure to start

@@ -12,7 +12,10 @@ def locate(
     camera: Annotated[str, Argument(help="One of its cameras.")],
     height: Annotated[float | None, Option(help="Metres above the ground. [default: the site's head height]")] = None,
 ) -> None:
-    """Read `u,v` pixels on standard input, and print where they are as `x,y` in metres."""
+    """Put pixels on the ground.
+
+    Reads `u,v` lines on standard input, and prints `x,y` lines in metres.
+    """
     import numpy as np
 
     from crowdbaro.calibration.site_cameras import site_camera

@@ -48,7 +48,7 @@ def export(
         float, Option(min=1e-6, help="What another trainer multiplied its targets by, often 100.")
     ] = 1,
 ) -> None:
-    """Turn trained weights into a model file for `count` and the service."""
+    """Turn trained weights into a model file."""
     need_train_extra()
     from crowdbaro.training.export import export
 

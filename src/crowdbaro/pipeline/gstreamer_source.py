@@ -1,6 +1,7 @@
 """Frames through GStreamer's appsink. Importing this fails where GStreamer isn't installed."""
 
 import ctypes
+import re
 import sys
 from collections.abc import Generator
 from functools import partial
@@ -20,11 +21,8 @@ gi.require_versions({"Gst": "1.0", "GstVideo": "1.0"})
 from gi.repository import GLib, Gst, GstVideo  # noqa: E402
 
 Gst.init(None)
-if missing := [
-    name
-    for name in ("uridecodebin", "videoconvert", "videoflip", "appsink", "rtspsrc", "avdec_h264")
-    if not Gst.ElementFactory.find(name)
-]:
+ELEMENTS = ("uridecodebin", "videoconvert", "videoflip", "appsink", "rtspsrc", "avdec_h264")
+if missing := [name for name in ELEMENTS if not Gst.ElementFactory.find(name)]:
     raise ImportError(f"GStreamer lacks {', '.join(missing)}")
 
 VERSION = Gst.version_string()
@@ -40,13 +38,18 @@ RTSP_SETTINGS = {"protocols": "tcp", "buffer-mode": "none", "latency": "100"}
 
 
 class GStreamerSource:
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, live: bool = True) -> None:
+        """Unless it is `live`, a written pipeline is read like a file: every frame, as fast as they are taken."""
         self._source, self._kind = source, source_kind(source)
+        self._live = live and self._kind != "file"
 
     def frames(self) -> Generator[Frame, None, None]:
         pipeline = self._build()
         sink, bus = pipeline.get_by_name("crowdbaro"), pipeline.get_bus()
         try:
+            # A written pipeline that reads a file must be held to its own speed. Holding a camera would only delay it.
+            paces_itself = pipeline.set_state(Gst.State.PAUSED) == Gst.StateChangeReturn.NO_PREROLL
+            sink.set_property("sync", self._live and self._kind == "pipeline" and not paces_itself)
             pipeline.set_state(Gst.State.PLAYING)
             patience_s = CONNECT_S
             while patience_s > 0:
@@ -55,7 +58,7 @@ class GStreamerSource:
                     raise SourceError(redacted(error.parse_error()[0].message.rstrip(".")))
                 if sample:
                     yield _timed(sample)
-                    patience_s = SILENCE_S
+                    patience_s = SILENCE_S if self._live else CONNECT_S
                 elif sink.get_property("eos"):
                     return
                 else:
@@ -65,25 +68,20 @@ class GStreamerSource:
             pipeline.set_state(Gst.State.NULL)
 
     def _build(self) -> Any:
-        # A live source's newest frame wins. A file waits for its reader, and a written pipeline plays at its own speed.
-        drop, sync = self._kind != "file", self._kind == "pipeline"
-        tail = f"{UPRIGHT_I420} ! appsink name=crowdbaro max-buffers=2 drop={drop} sync={sync}"
+        # Pipelines are often written for OpenCV, with an appsink of their own.
+        head = HEADS.get(self._kind) or re.sub(r"!\s*appsink\b[^!]*$", "", self._source)
+        sink = f"appsink name=crowdbaro max-buffers=2 drop={self._live} sync=false"  # live, the newest frame wins
         try:
-            pipeline = Gst.parse_launch_full(
-                f"{HEADS.get(self._kind, self._source)} ! {tail}", None, Gst.ParseFlags.FATAL_ERRORS
-            )
+            pipeline = Gst.parse_launch_full(f"{head} ! {UPRIGHT_I420} ! {sink}", None, Gst.ParseFlags.FATAL_ERRORS)
         except GLib.Error as error:
             raise SourceError(redacted(error.message)) from None
         # Set as a property, so that nothing in an address or a file's name is read as pipeline syntax.
-        if self._kind == "device":
-            pipeline.get_by_name("source").set_property("device", self._source)
-        elif self._kind != "pipeline":
-            pipeline.get_by_name("source").set_property(
-                "uri", Path(self._source).as_uri() if self._kind == "file" else self._source
-            )
-        pipeline.connect("deep-element-added", lambda _pipeline, _bin, element: _tune(element))
         if self._kind == "pipeline":
             pipeline.iterate_recurse().foreach(_keep_camera_time)
+        else:
+            address = Path(self._source).as_uri() if self._kind == "file" else self._source
+            pipeline.get_by_name("source").set_property("device" if self._kind == "device" else "uri", address)
+        pipeline.connect("deep-element-added", lambda _pipeline, _bin, element: _tune(element))
         return pipeline
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Generator
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from crowdbaro.config.site import Site
@@ -16,19 +17,26 @@ MAX_UNTIMED_FRAMES = 50
 LONGEST_GAP_S = 3600  # a longer one in a recording is a clock being set, not time passing
 
 
-def open_sources(site: Site) -> tuple[str, dict[str, FrameSource]]:
+def open_sources(site: Site, live: bool = True) -> tuple[str, dict[str, FrameSource]]:
     """The name of the library that reads the cameras, and a source for each."""
-    library, opener = _library(site)
+    library, opener = _library(site, live)
     for name in site.cameras:
         source, place = site.source(name), f"cameras.{name}.source"
         if source_kind(source) == "pipeline" and opener is PyAvSource:
             raise site.error(place, "a GStreamer pipeline needs GStreamer and the gstreamer extra")
+        if source_kind(source) in ("url", "device") and not live:
+            raise site.error(place, "`analyze` takes recordings; use `run` for a live source")
+        # Motion JPEG over HTTP, for one, has no timestamps, and FFmpeg would make them up.
+        if source_kind(source) == "url" and not source.lower().startswith(("rtsp://", "rtsps://")):
+            raise site.error(
+                place, "a URL must be rtsp:// or rtsps://; for others, give a path or a GStreamer pipeline"
+            )
         if source_kind(source) == "file" and not Path(source).is_file():
             raise site.error(place, f"there is no file {source}")
     return library, {name: opener(site.source(name)) for name in site.cameras}
 
 
-def _library(site: Site) -> tuple[str, Callable[[str], FrameSource]]:
+def _library(site: Site, live: bool) -> tuple[str, Callable[[str], FrameSource]]:
     if site.ingest != "pyav":
         try:
             from crowdbaro.pipeline.gstreamer_source import VERSION, GStreamerSource
@@ -38,7 +46,7 @@ def _library(site: Site) -> tuple[str, Callable[[str], FrameSource]]:
                     "ingest", f"GStreamer can't be used ({error}); install it and the gstreamer extra"
                 ) from None
         else:
-            return VERSION, GStreamerSource
+            return VERSION, partial(GStreamerSource, live=live)
     return "PyAV", PyAvSource
 
 

@@ -50,9 +50,7 @@ class Motion:
         blocks: Points = cv2.resize(flow, self._footprint.blocks, interpolation=cv2.INTER_AREA).reshape(-1, 2)
         removed = np.zeros(2)
         if (shake := common if scenery is None else scenery) is not None:
-            shake = cv2.resize(
-                shake.reshape(*self._patches[::-1], 2).astype(np.float32), self._footprint.blocks
-            ).reshape(-1, 2)
+            shake = self._spread_over_blocks(shake)
             blocks -= shake
             if scenery is None:
                 removed = np.einsum("nij,nj->i", self._crowd_metres, shake) / -span_s
@@ -66,6 +64,10 @@ class Motion:
 
     def _as_blocks(self, values: Array) -> Array:
         return values.reshape(*self._footprint.blocks[::-1], -1).astype(np.float32)
+
+    def _spread_over_blocks(self, patch_flow: Points) -> Points:
+        image = patch_flow.reshape(*self._patches[::-1], 2).astype(np.float32)
+        return cv2.resize(image, self._footprint.blocks).reshape(-1, 2)
 
     def _pooled(self, image: Array) -> Array:
         return cv2.resize(image, self._patches, interpolation=cv2.INTER_AREA)

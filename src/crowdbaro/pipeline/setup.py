@@ -36,13 +36,13 @@ class Rig:
         return f"Site {self.site.name}: {cameras} through {self.ingest}, {self.model.info.name} on {self.model.engine}"
 
 
-def build_rig(site: Site, simulated: Mapping[str, FrameSource] | None = None) -> Rig:
+def build_rig(site: Site, simulated: Mapping[str, FrameSource] | None = None, live: bool = True) -> Rig:
     """Everything that can be refused is refused here, before any output is touched."""
     if not site.cameras:
         raise site.error("cameras", "there are none; a site without cameras is only for `analyze --trajectories`")
     cv2.setNumThreads(0)  # cameras run side by side, and its own threads would only compete with them
     cameras = {name: site_camera(site, name) for name in site.cameras}
-    ingest, sources = ("the simulator", simulated) if simulated else open_sources(site)
+    ingest, sources = ("the simulator", simulated) if simulated else open_sources(site, live)
     try:
         model = load_model(site.model, site.engine, site.folder)
     except InputError as error:

@@ -28,9 +28,8 @@ class Shake:
         # A distant crowd moves few pixels for a metre, so it stands in best for scenery.
         self._steadiness = 1 / (crowd_scale**2 + np.percentile(crowd_scale, 25) ** 2)
         self._agreeing = 0.0
-        self._doubt = np.zeros(
-            len(patches)
-        )  # each patch's recent squared misfit: a flag or a shoulder earns little say
+        # Each patch's recent squared misfit: a flag or a shoulder earns little say.
+        self._doubt = np.zeros(len(patches))
         self._recent = _Recent()
 
     def of_scenery(self, flow: Points, scenery: Array) -> Points | None:

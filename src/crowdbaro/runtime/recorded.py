@@ -21,11 +21,6 @@ log = logging.getLogger(__name__)
 
 def analyse_recordings(rig: Rig, workers: int) -> Iterator[Tick]:
     """A file that breaks part of the way goes blind from there, and its error is raised once the others have ended."""
-    for name in rig.sources:
-        if source_kind(rig.site.source(name)) != "file":
-            raise rig.site.error(
-                f"cameras.{name}.source", "`analyze` takes recorded files; use `run` for a live source"
-            )
     monitor = Monitor(rig.site, rig.views)
     failures: dict[str, SourceError] = {}
     with ThreadPoolExecutor(workers) as pool:
