@@ -47,13 +47,16 @@ class Footprint:
         return View(ground, patch, grid, seen, detail)
 
     def _network_size(self, model: ModelInfo) -> tuple[int, int]:
-        """Show the network the zones' heads at the size that it counts best, as far as the cost allows."""
+        """Show the network the zones' furthest heads at the size that it counts best, as far as the cost allows.
+
+        It undercounts heads that are too small, and minds much less those that are too large.
+        """
         ground, size = self.view.ground, self.camera.size
         nodes = ground.grid.node(np.concatenate([zone.cells for zone in ground.zones.values()]))
         nodes = nodes[self._sees(nodes)]
         if not len(nodes):
             raise UnseenError
-        wanted = model.pixels_per_metre / float(np.median(self.camera.pixels_per_metre(self._heads(nodes))))
+        wanted = model.pixels_per_metre / float(self.camera.pixels_per_metre(self._heads(nodes)).min())
         return model.input_size(
             size, min(wanted, MAX_ZOOM, (MAX_NETWORK_PIXELS / (size[0] * size[1])) ** 0.5, MAX_SIDE / max(size))
         )
