@@ -17,6 +17,7 @@ from crowdbaro.pipeline.trajectories import analyse_trajectories
 from crowdbaro.pipeline.trajectory_file import Trajectories
 from crowdbaro.sim.demo import SIZE, DrawnCamera, planes_of
 from crowdbaro.sim.figures import Figures, spaced_points
+from crowdbaro.sim.scenery import clouds
 from tests.support.clips import stage_camera
 from tests.support.timeline import make_site
 
@@ -93,6 +94,17 @@ def test_a_crowd_that_fills_a_shaking_picture_is_calm():
 @pytest.mark.parametrize("spoil", [lambda picture, t_s: picture, shaken])
 def test_a_sway_of_the_whole_picture_is_not_taken_for_shake(spoil):
     assert measured(from_above(0.12), np.arange(45) / 5, spoil).turbulence_max > 0.03
+
+
+def test_a_waved_banner_is_not_taken_for_scenery():
+    cloth = (128 + 40 * clouds(np.random.default_rng(3), (800, 600), 1)).clip(0, 255).astype(np.uint8)
+
+    def with_banner(picture, t_s):
+        centre = (400 + 5 * np.sin(1.5 * t_s), 300)
+        picture[150:, 500:] = cv2.getRectSubPix(cloth, (SIZE[0] - 500, SIZE[1] - 150), centre)[..., None]
+        return picture
+
+    assert measured(from_above(0.002), np.arange(30) / 5, with_banner).turbulence_max < 0.002
 
 
 def test_a_stream_at_another_size_of_the_same_shape_is_the_same_view():

@@ -44,15 +44,13 @@ class Motion:
         if (measured := self._flow(t_s, picture)) is None:
             return None
         flow, span_s = measured
-        patch_flow, textured = self._pooled(flow).reshape(-1, 2), self._textured(picture)
-        common = self._shake.of_crowd(t_s, patch_flow, textured)
-        scenery = self._shake.of_scenery(patch_flow, textured & self._empty)
+        shake, vouched = self._shake(t_s, self._pooled(flow).reshape(-1, 2), self._textured(picture), self._empty)
         blocks: Points = cv2.resize(flow, self._footprint.blocks, interpolation=cv2.INTER_AREA).reshape(-1, 2)
         removed = np.zeros(2)
-        if (shake := common if scenery is None else scenery) is not None:
+        if shake is not None:
             shake = self._spread_over_blocks(shake)
             blocks -= shake
-            if scenery is None:
+            if not vouched:
                 removed = np.einsum("nij,nj->i", self._crowd_metres, shake) / -span_s
         velocity = (self._metres[..., 0] * blocks[:, :1] + self._metres[..., 1] * blocks[:, 1:]) / -span_s
         velocity[self._too_coarse] = np.nan

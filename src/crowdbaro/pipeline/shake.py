@@ -13,6 +13,7 @@ from crowdbaro.core.pressure import MAX_STEP_S
 
 AGREE = 0.1  # flow pixels between a patch of scenery and the fit
 LEAST_SCENERY = 0.03  # of the picture
+STILL_ENOUGH = 1.5
 FORGETTING = 0.1  # for each frame
 MEMORY_S = 3.0
 SHAKING = 0.25  # power of the second difference over power: 0.06 at 0.4 Hz, and 0.53 at 0.7 Hz
@@ -28,12 +29,28 @@ class Shake:
         # A distant crowd moves few pixels for a metre, so it stands in best for scenery.
         self._steadiness = 1 / (crowd_scale**2 + np.percentile(crowd_scale, 25) ** 2)
         self._agreeing = 0.0
+        self._left = np.zeros(2)  # recent motion that is left after the scenery's shake, and after the best shift
         # Each patch's recent squared misfit: a flag or a shoulder earns little say.
         self._doubt = np.zeros(len(patches))
         self._recent = _Recent()
 
-    def of_scenery(self, flow: Points, scenery: Array) -> Points | None:
-        """The flow that the camera alone would cause. None if too little scenery moves as one."""
+    def __call__(self, t_s: float, flow: Points, textured: Array, empty: Array) -> tuple[Points | None, bool]:
+        """The flow that the camera alone would cause, if any, and whether scenery vouches for it."""
+        steadiness = self._steadiness * textured[:, None]
+        amounts = _fit(self._modes[..., :3], flow, steadiness)
+        common, scenery = self._modes[..., :3] @ amounts, self._of_scenery(flow, textured & empty)
+        shaking = self._too_fast_for_a_crowd(t_s, amounts)
+        if scenery is not None:
+            # An umbrella or a flag passes for scenery too. But a real shake moves the crowd as well, so taking it out
+            # leaves the picture nearly as still as any shift could.
+            left = np.array([(steadiness * (flow - guess) ** 2).sum() for guess in (scenery, common)])
+            self._left += FORGETTING * (left - self._left)
+            if self._left[0] <= STILL_ENOUGH * self._left[1]:
+                return scenery, True
+        return common if shaking else None, False
+
+    def _of_scenery(self, flow: Points, scenery: Array) -> Points | None:
+        """None if too little scenery moves as one."""
         needed = max(LEAST_SCENERY * len(flow), scenery.sum() / 2)
         if scenery.sum() < needed:
             return None
@@ -47,12 +64,9 @@ class Shake:
         self._agreeing = max(agreeing, self._agreeing * (1 - FORGETTING))  # one poor frame doesn't unseat the scenery
         return self._modes @ amounts if self._agreeing >= needed else None
 
-    def of_crowd(self, t_s: float, flow: Points, textured: Array) -> Points | None:
-        """The flow that the whole picture shares, if it changes too fast to be a crowd's."""
-        amounts = _fit(self._modes[textured, :, :3], flow[textured], self._steadiness[textured])
+    def _too_fast_for_a_crowd(self, t_s: float, amounts: Array) -> bool:
         _, history = self._recent.add(t_s, amounts)
-        shaking = len(history) < 5 or (np.diff(history, 2, axis=0) ** 2).mean() > SHAKING * history.var(axis=0).mean()
-        return self._modes[..., :3] @ amounts if shaking else None
+        return len(history) < 5 or (np.diff(history, 2, axis=0) ** 2).mean() > SHAKING * history.var(axis=0).mean()
 
 
 class Sway:
