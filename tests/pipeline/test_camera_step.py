@@ -107,6 +107,24 @@ def test_a_waved_banner_is_not_taken_for_scenery():
     assert measured(from_above(0.002), np.arange(30) / 5, with_banner).turbulence_max < 0.002
 
 
+def test_a_flag_in_a_blank_sky_is_not_taken_for_shake():
+    rng = np.random.default_rng(1)
+    rest = spaced_points(rng, np.array([-6, -4]), np.array([16, 10]), 4.5)
+    low = DrawnCamera(
+        Camera.looking((5, -8, 5), 0, 6, 55, SIZE), Figures.random(rng, len(rest), 0, 1), lambda t_s: rest + t_s / 1000
+    )
+    cloth = (128 + 40 * clouds(rng, (200, 200), 1)).clip(0, 255).astype(np.uint8)
+
+    def with_sky(picture, t_s):
+        picture[:215] = 200
+        picture[60:110, 300:380] = cv2.getRectSubPix(cloth, (80, 50), (100, 100 + 4 * np.sin(7 * t_s)))[..., None]
+        return picture
+
+    reading = measured(low, np.arange(30) / 5, with_sky)
+    assert reading.density_max > 3.5
+    assert reading.turbulence_max < 0.002
+
+
 def test_a_stream_at_another_size_of_the_same_shape_is_the_same_view():
     doubled = measured(
         STAGE, SURGE[:1], lambda picture, t_s: cv2.resize(picture, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)

@@ -18,14 +18,16 @@ class Motion:
     def __init__(self, footprint: Footprint) -> None:
         self._footprint, self._flow, self._sway = footprint, Flow(), Sway()
         coarseness = np.linalg.norm(footprint.metres_per_pixel, axis=(1, 2))
-        in_zones = coarseness[footprint.places.to_zones.sum(axis=0) > 0]
-        self.size = width, height = flow_size(footprint.camera.size, np.nanmax(in_zones, initial=0))
+        in_zones = footprint.places.to_zones.sum(axis=0) > 0
+        self.size = width, height = flow_size(footprint.camera.size, np.nanmax(coarseness[in_zones], initial=0))
         self._too_coarse = ~(coarseness * footprint.camera.size[0] / width <= COARSEST_M)
         self._patches = columns, rows = width // PATCH_PX, height // PATCH_PX
         self._metres = np.asarray(footprint.metres_per_pixel * footprint.camera.size / self.size, np.float32)
         across, down = np.meshgrid((np.arange(columns) + 0.5) / columns, (np.arange(rows) + 0.5) / rows)
         centres = np.column_stack([across.ravel() * 2 - 1, (down.ravel() * 2 - 1) * height / width])
-        pixels_per_metre = np.nan_to_num(1 / np.linalg.norm(self._metres, axis=1), nan=1e-3)
+        # What lies beyond the zones, up to the sky, is no steadier than their far end.
+        metres = np.linalg.norm(self._metres, axis=1)
+        pixels_per_metre = 1 / np.fmin(metres, np.nanmax(metres[in_zones], axis=0, initial=1e-3))
         self._shake = Shake(centres, self._pooled(self._as_blocks(pixels_per_metre)).reshape(-1, 2))
         self._empty = np.zeros(columns * rows, bool)
         self._crowd_metres = np.zeros_like(self._metres)

@@ -27,7 +27,7 @@ class Shake:
         # A shift each way, a roll, and the way that a wide lens stretches a pan and a tilt towards its edges.
         self._modes = np.stack([[one, zero], [zero, one], [-y, x], [x * x, x * y], [x * y, y * y]]).transpose(2, 1, 0)
         # A distant crowd moves few pixels for a metre, so it stands in best for scenery.
-        self._steadiness = 1 / (crowd_scale**2 + np.percentile(crowd_scale, 25) ** 2)
+        self._steadiness = 1 / crowd_scale**2
         self._agreeing = 0.0
         self._left = np.zeros(2)  # recent motion that is left after the scenery's shake, and after the best shift
         # Each patch's recent squared misfit: a flag or a shoulder earns little say.
@@ -38,6 +38,12 @@ class Shake:
         """The flow that the camera alone would cause, if any, and whether scenery vouches for it."""
         steadiness = self._steadiness * textured[:, None]
         amounts = _fit(self._modes[..., :3], flow, steadiness)
+        # The flow of a wire against the sky, or of a mesh, can be wildly wrong. It must not drag the fit along.
+        for _ in range(2):
+            squared = ((flow - self._modes[..., :3] @ amounts) ** 2).sum(axis=1, keepdims=True)
+            usual = np.median(squared[textured]) if textured.any() else 0
+            steadiness = steadiness / (1 + squared / (4 * usual + AGREE**2))
+            amounts = _fit(self._modes[..., :3], flow, steadiness)
         common, scenery = self._modes[..., :3] @ amounts, self._of_scenery(flow, textured & empty)
         shaking = self._too_fast_for_a_crowd(t_s, amounts)
         if scenery is not None:
