@@ -32,7 +32,8 @@ def check(
             heads = 0
             with progress_bar(name, len(samples)) as show:
                 for done, (count, own) in enumerate(in_parallel(check_sample, samples), 1):
-                    heads, findings = heads + count, findings + own
+                    heads += count
+                    findings += own
                     show(done)
             print(f"{dataset.folder} ({dataset.layout}), {name}: {len(samples)} pictures, {heads} labelled heads")
         for finding in findings:

@@ -22,16 +22,17 @@ def open_sources(site: Site, live: bool = True) -> tuple[str, dict[str, FrameSou
     library, opener = _library(site, live)
     for name in site.cameras:
         source, place = site.source(name), f"cameras.{name}.source"
-        if source_kind(source) == "pipeline" and opener is PyAvSource:
+        kind = source_kind(source)
+        if kind == "pipeline" and opener is PyAvSource:
             raise site.error(place, "a GStreamer pipeline needs GStreamer and the gstreamer extra")
-        if source_kind(source) in ("url", "device") and not live:
+        if kind in ("url", "device") and not live:
             raise site.error(place, "`analyze` takes recordings; use `run` for a live source")
         # Motion JPEG over HTTP, for one, has no timestamps, and FFmpeg would make them up.
-        if source_kind(source) == "url" and not source.lower().startswith(("rtsp://", "rtsps://")):
+        if kind == "url" and not source.lower().startswith(("rtsp://", "rtsps://")):
             raise site.error(
                 place, "a URL must be rtsp:// or rtsps://; for others, give a path or a GStreamer pipeline"
             )
-        if source_kind(source) == "file" and not Path(source).is_file():
+        if kind == "file" and not Path(source).is_file():
             raise site.error(place, f"there is no file {source}")
     return library, {name: opener(site.source(name)) for name in site.cameras}
 

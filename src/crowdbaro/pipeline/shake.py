@@ -13,7 +13,7 @@ from crowdbaro.core.pressure import MAX_STEP_S
 
 AGREE = 0.1  # flow pixels between a patch of scenery and the fit
 LEAST_SCENERY = 0.03  # of the picture
-STILL_ENOUGH = 1.5
+STILL_ENOUGH = 1.5  # motion left by the scenery's shake, over that left by the best shift
 FORGETTING = 0.1  # for each frame
 MEMORY_S = 3.0
 SHAKING = 0.25  # power of the second difference over power: 0.06 at 0.4 Hz, and 0.53 at 0.7 Hz
@@ -36,14 +36,7 @@ class Shake:
 
     def __call__(self, t_s: float, flow: Points, textured: Array, empty: Array) -> tuple[Points | None, bool]:
         """The flow that the camera alone would cause, if any, and whether scenery vouches for it."""
-        steadiness = self._steadiness * textured[:, None]
-        amounts = _fit(self._modes[..., :3], flow, steadiness)
-        # The flow of a wire against the sky, or of a mesh, can be wildly wrong. It must not drag the fit along.
-        for _ in range(2):
-            squared = ((flow - self._modes[..., :3] @ amounts) ** 2).sum(axis=1, keepdims=True)
-            usual = np.median(squared[textured]) if textured.any() else 0
-            steadiness = steadiness / (1 + squared / (4 * usual + AGREE**2))
-            amounts = _fit(self._modes[..., :3], flow, steadiness)
+        amounts, steadiness = self._best_shift(flow, textured)
         common, scenery = self._modes[..., :3] @ amounts, self._of_scenery(flow, textured & empty)
         shaking = self._too_fast_for_a_crowd(t_s, amounts)
         if scenery is not None:
@@ -54,6 +47,18 @@ class Shake:
             if self._left[0] <= STILL_ENOUGH * self._left[1]:
                 return scenery, True
         return common if shaking else None, False
+
+    def _best_shift(self, flow: Points, textured: Array) -> tuple[Array, Array]:
+        """The shift and roll that leave the picture stillest, and the say that each patch had in them."""
+        modes, steadiness = self._modes[..., :3], self._steadiness * textured[:, None]
+        amounts = _fit(modes, flow, steadiness)
+        # The flow of a wire against the sky, or of a mesh, can be wildly wrong. It must not drag the fit along.
+        for _ in range(2):
+            squared = ((flow - modes @ amounts) ** 2).sum(axis=1, keepdims=True)
+            usual = np.median(squared[textured]) if textured.any() else 0
+            steadiness = steadiness / (1 + squared / (4 * usual + AGREE**2))
+            amounts = _fit(modes, flow, steadiness)
+        return amounts, steadiness
 
     def _of_scenery(self, flow: Points, scenery: Array) -> Points | None:
         """None if too little scenery moves as one."""

@@ -53,7 +53,7 @@ def check_sample(sample: Sample) -> tuple[int, list[Finding]]:
         "heads labelled twice": len(heads) - len(np.unique(heads, axis=0)),
         "points that look like shares of the picture, not pixels": len(heads) > 1 and heads.max() <= 1,
         "human_num is not the number of points": labels.stated_count not in (None, len(heads)),
-        "not one box for each point": labels.boxes is not None and len(labels.boxes) != len(heads),
+        "not one box for each point": labels.boxes is not None and labels.head_boxes is None,
         "the list's scene level doesn't fit the count": sample.level not in (None, scene_level(len(heads))),
     }
     return len(heads), [Finding(False, kind, str(sample.label_file)) for kind, found in oddities.items() if found]

@@ -12,7 +12,6 @@ from crowdbaro.models.pictures import pictures_in, read_picture
 from crowdbaro.training.data.labels import Labels, read_labels
 
 LEVEL_ENDS = (0, 100, 500, 5000)  # NWPU's scene levels 0 to 3 end at these counts
-OWN = "own labels"
 LAYOUTS = "NWPU-Crowd (train.txt), ShanghaiTech (train_data/), UCF-QNRF (Train/), or pictures with jsons/ or CSV files"
 
 
@@ -82,7 +81,7 @@ def open_dataset(folder: Path) -> Dataset:
         "train": [each for each in samples if each.labelled],
         "unlabelled": [each for each in samples if not each.labelled],
     }
-    return Dataset(folder, OWN, {name: found for name, found in splits.items() if found})
+    return Dataset(folder, "own labels", {name: found for name, found in splits.items() if found})
 
 
 def empty_scenes(folder: Path) -> Dataset:

@@ -21,11 +21,16 @@ class Labels:
     boxes: Array | None = None  # (x0, y0, x1, y1) of each head
     stated_count: object = None  # what the file says, which `data check` compares with its points
 
+    @property
+    def head_boxes(self) -> Array | None:
+        """The boxes, if there is one for each head."""
+        return self.boxes if self.boxes is not None and len(self.boxes) == len(self.heads) else None
+
     def sigmas(self) -> Array | None:
         """NWPU's small and large matching radius for each head, and its class by box area, 0 to 5."""
-        if self.boxes is None or len(self.boxes) != len(self.heads):
+        if (boxes := self.head_boxes) is None:
             return None
-        width, height = abs(self.boxes[:, 2:] - self.boxes[:, :2]).T
+        width, height = abs(boxes[:, 2:] - boxes[:, :2]).T
         size_class = np.log10((width * height).clip(1, 1e5)).astype(int)
         return np.column_stack([np.minimum(width, height) / 2, np.hypot(width, height) / 2, size_class])
 

@@ -55,11 +55,7 @@ class Desk:
         else:
             picture = sample.read()
             labels = Labels(head_points(density_map(self._model, picture), picture.shape[1::-1]))
-        boxes = (
-            labels.boxes.tolist()
-            if labels.boxes is not None and len(labels.boxes) == len(labels.heads)
-            else [None] * len(labels.heads)
-        )
+        boxes = [None] * len(labels.heads) if labels.head_boxes is None else labels.head_boxes.tolist()
         return [{"point": point, "box": box} for point, box in zip(labels.heads.tolist(), boxes, strict=True)]
 
     def save(self, index: int, edit: Edit) -> list[list[float]] | None:
