@@ -12,14 +12,16 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import Image
 
-from crowdbaro.core.arrays import Picture
+from crowdbaro.core.arrays import Picture, Points
 from crowdbaro.models.pictures import pictures_in, read_picture, resized
-from crowdbaro.sim.scenery import empty_scene
-from crowdbaro.sim.stills import drawn_crowd
+from crowdbaro.sim.scenery import empty_scene, ground
+from crowdbaro.sim.stills import crowd_from_above, drawn_crowd
 
 WALLPAPER_PACKAGES = ("mate-backgrounds", "lomiri-wallpapers-16.04", "plasma-workspace-wallpapers")
 TEXTURE_PACKAGE = "openarena-081-textures"
+PLANT_PACKAGE = "trigger-rally-data"
 TEXTURE_FOLDERS = (
     "acc_dm",
     "base_floor",
@@ -44,7 +46,7 @@ def save(picture: Picture, path: Path) -> None:
 def save_debian_pictures(out: Path) -> None:
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
-        subprocess.run(["apt-get", "download", *WALLPAPER_PACKAGES, TEXTURE_PACKAGE], cwd=root, check=True)
+        subprocess.run(["apt-get", "download", *WALLPAPER_PACKAGES, TEXTURE_PACKAGE, PLANT_PACKAGE], cwd=root, check=True)
         for package in root.glob("*.deb"):
             subprocess.run(["dpkg", "-x", package, root], check=True)
         for path in pictures_in(root / "usr/share/backgrounds") + pictures_in(root / "usr/share/wallpapers"):
@@ -61,16 +63,43 @@ def save_debian_pictures(out: Path) -> None:
         for path in pictures_in(root / "textures"):
             if path.parent.name.startswith(TEXTURE_FOLDERS) and min((tile := read_picture(path)).shape[:2]) >= 256:
                 save(np.tile(tile, (3, 3, 1))[:640, :640], out / "textures" / f"{path.parent.name}-{path.stem}.jpg")
+        with zipfile.ZipFile(next((root / "usr/share/games/trigger-rally").glob("*.zip"))) as archive:
+            archive.extractall(root / "rally")
+        save_woods(root / "rally/textures/veg", out)
+
+
+def save_woods(cut_outs: Path, out: Path) -> None:
+    plants = [Image.open(path).convert("RGBA") for path in sorted(cut_outs.glob("*.png")) if path.stat().st_size > 6e4]
+    for index in range(SCENES // 4):
+        rng = np.random.default_rng([2, index])
+        canvas, largest = Image.fromarray(ground(rng, SIZE)), rng.uniform(80, 700)
+        kinds = rng.choice(len(plants), rng.integers(1, 8))
+        for foot in np.sort(rng.uniform(0, 1.3, int(rng.uniform(6e3, 16e3) / largest))):
+            side = int(largest * (0.3 + foot) * rng.uniform(0.6, 1))
+            plant = plants[rng.choice(kinds)].resize((side, side))
+            canvas.paste(plant, (int(rng.uniform(-side / 2, SIZE[0] - side / 2)), int(foot * SIZE[1]) - side), plant)
+        save(np.asarray(canvas), out / f"woods/{index:04}.jpg")
+
+
+def save_labelled(picture: Picture, heads: Points, folder: Path, index: int) -> None:
+    save(picture, folder / f"images/{index:04}.jpg")
+    labels = {"img_id": f"{index:04}.jpg", "human_num": len(heads), "points": heads.round(1).tolist()}
+    (folder / "jsons").mkdir(exist_ok=True)
+    (folder / f"jsons/{index:04}.json").write_text(json.dumps(labels))
 
 
 def save_generated(out: Path) -> None:
-    (out / "drawn/jsons").mkdir(parents=True, exist_ok=True)
     for index in range(SCENES):
         save(empty_scene(np.random.default_rng([0, index]), SIZE), out / f"generated/{index:04}.jpg")
-        picture, heads = drawn_crowd(np.random.default_rng([1, index]), SIZE)
-        save(picture, out / f"drawn/images/{index:04}.jpg")
-        labels = {"img_id": f"{index:04}.jpg", "human_num": len(heads), "points": heads.round(1).tolist()}
-        (out / f"drawn/jsons/{index:04}.json").write_text(json.dumps(labels))
+        save_labelled(*drawn_crowd(np.random.default_rng([1, index]), SIZE), out / "drawn", index)
+
+
+def save_from_above(out: Path) -> None:
+    photographs = pictures_in(out / "wallpapers") * 3 + pictures_in(out / "textures")
+    for index in range(SCENES):
+        rng = np.random.default_rng([3, index])
+        floor, cloth = (resized(read_picture(photographs[each]), (640, 640)) for each in rng.choice(len(photographs), 2))
+        save_labelled(*crowd_from_above(rng, floor, cloth), out / "above", index)
 
 
 def main() -> None:
@@ -83,6 +112,7 @@ def main() -> None:
     link.symlink_to(args.shanghaitech.resolve())
     save_generated(args.out)
     save_debian_pictures(args.out)
+    save_from_above(args.out)
 
 
 if __name__ == "__main__":

@@ -36,6 +36,7 @@ class Figures:
     colours: Array  # (people, 4, 3): trousers, coat, skin and hair
     stature: Array  # 1 is average
     facing: Array  # radians, anticlockwise from +y
+    pose: Array | float = 0.0  # added to each figure's ENDS
 
     @classmethod
     def random(
@@ -55,8 +56,9 @@ class Figures:
 
     def draw(self, backdrop: Picture, camera: Camera, ground: Points) -> Picture:
         """Stand the figures at `ground`, on a backdrop that is OVERSAMPLE times the camera's size."""
-        turn = np.exp(1j * self.facing)[:, None, None] * (ENDS[..., 0] + 1j * ENDS[..., 1])
-        joints = np.stack([turn.real, turn.imag, np.broadcast_to(ENDS[..., 2], turn.shape)], axis=-1)
+        right, forward, up = np.moveaxis(ENDS + self.pose, -1, 0)
+        turn = np.exp(1j * self.facing)[:, None, None] * (right + 1j * forward)
+        joints = np.stack([turn.real, turn.imag, np.broadcast_to(up, turn.shape)], axis=-1)
         joints = joints * self.stature[:, None, None, None] + np.pad(ground, ((0, 0), (0, 1)))[:, None, None]
         ends = camera.project(joints)
         widths = THICKNESS_M * camera.pixels_per_metre(joints.mean(axis=2)) * OVERSAMPLE

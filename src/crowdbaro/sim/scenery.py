@@ -68,6 +68,22 @@ def seats(rng: np.random.Generator, size: Size) -> Picture:
     return canvas
 
 
+def furnished(rng: np.random.Generator, floor: Picture) -> Picture:
+    """The floor, dimmed, with barriers, markings and the glare of lamps on it."""
+    size = floor.shape[1::-1]
+    canvas = _bytes(cv2.addWeighted(floor, (kept := rng.uniform(0.2, 1)), ground(rng, size), 1 - kept, 0))
+    canvas = _bytes(canvas * rng.uniform(0.35, 1.1))
+    for _ in range(rng.integers(6)):
+        start, end, step = rng.uniform(0, size), rng.uniform(0, size), rng.normal(0, 10, 2)
+        colour, width = (rng.uniform(20, 230) + rng.normal(0, 20, 3)).tolist(), int(rng.integers(1, 6))
+        for bar in range(rng.integers(1, 7)):
+            cv2.line(canvas, *(np.array([start, end]) + bar * step).astype(int).tolist(), colour, width, cv2.LINE_AA)
+    lamps = np.zeros(size[::-1], np.float32)
+    for centre in rng.uniform(0, size, (rng.integers(6), 2)).astype(int).tolist():
+        cv2.circle(lamps, centre, int(rng.integers(3, 14)), rng.uniform(60, 300), -1)
+    return _bytes(canvas + cv2.GaussianBlur(lamps, (0, 0), rng.uniform(3, 9))[..., None])
+
+
 def empty_scene(rng: np.random.Generator, size: Size) -> Picture:
     """One of the above, or a blank frame, unevenly lit and seen at a slant."""
     if rng.random() < 0.05:

@@ -7,6 +7,7 @@ from crowdbaro.core.arrays import Array, Picture, Points
 from crowdbaro.training.recipe import Augmentation, Range
 
 PADDING = (124, 116, 104)
+LARGEST_HAT_PX = 11  # radius
 
 
 def log_uniform(rng: np.random.Generator, limits: Range) -> float:
@@ -20,7 +21,10 @@ def random_crop(
     stretch = log_uniform(rng, (1 / how.stretch, how.stretch)) ** 0.5
     mirror = -1 if rng.random() < how.flip else 1
     # Cubed, so that most crops are nearly upright, as most cameras are.
-    turn = cv2.getRotationMatrix2D((0, 0), how.rotation_deg * rng.uniform(-1, 1) ** 3, zoom)[:, :2]
+    angle_deg = how.rotation_deg * rng.uniform(-1, 1) ** 3
+    if how.any_way_up and rng.random() < how.any_way_up:
+        angle_deg += 90 * rng.integers(4) + rng.uniform(-20, 20)
+    turn = cv2.getRotationMatrix2D((0, 0), angle_deg, zoom)[:, :2]
     linear = turn * [stretch * mirror, 1 / stretch]
     extent = np.array(picture.shape[1::-1])
     slack = np.maximum(extent - np.array(size) / zoom, 0) / 2
@@ -37,6 +41,18 @@ def _warp(picture: Picture, linear: Array, offset: Array, size: tuple[int, int],
     matrix = np.column_stack([linear * oversample, (offset + linear @ [0.5, 0.5]) * oversample - 0.5])
     large = cv2.warpAffine(picture, matrix, (size[0] * oversample, size[1] * oversample), borderValue=PADDING)
     return cv2.resize(large, size, interpolation=cv2.INTER_AREA)
+
+
+def with_hats(rng: np.random.Generator, picture: Picture, heads: Points, sigmas: Array) -> Picture:
+    """One colour of hat on most heads, as at a pilgrimage or a match. Only close neighbours tell a head's size."""
+    hats = np.zeros(picture.shape[:2], np.uint8)
+    hatted = (sigmas < LARGEST_HAT_PX) & (rng.random(len(heads)) < rng.uniform(0.5, 1.3))
+    for (u, v), sigma in zip(heads[hatted].tolist(), sigmas[hatted].tolist(), strict=True):
+        cv2.ellipse(hats, ((u - 0.5, v - 0.5 - 0.2 * sigma), (1.7 * sigma, 1.6 * sigma), 0), 255, -1, cv2.LINE_AA)
+    colour = rng.beta(0.7, 0.7, 3) * 255 if rng.random() < 0.8 else np.full(3, 230)
+    felt = cv2.transform(picture, np.column_stack([np.outer(colour, [0.2, 0.2, 0.2]) / 255, 0.65 * colour]))
+    cover = cv2.GaussianBlur(hats.astype(np.float32) / 255, (3, 3), 0.6)
+    return cv2.blendLinear(felt, picture, cover, 1 - cover)
 
 
 def spoil(rng: np.random.Generator, picture: Picture, how: Augmentation) -> Picture:

@@ -11,7 +11,7 @@ from crowdbaro.core.arrays import Array, Picture, Points
 from crowdbaro.core.errors import InputError
 from crowdbaro.models.model import ModelInfo
 from crowdbaro.models.pictures import resized
-from crowdbaro.training.augment import log_uniform, random_crop, spoil
+from crowdbaro.training.augment import log_uniform, random_crop, spoil, with_hats
 from crowdbaro.training.data.datasets import Sample, empty_scenes, open_dataset
 from crowdbaro.training.data.targets import adaptive_sigmas, density_target
 from crowdbaro.training.recipe import DataSource, Recipe
@@ -66,8 +66,11 @@ class Batches(Dataset[tuple[Array, Array]]):
         size = self._model.input_size(picture.shape[1::-1]) if recipe.whole_pictures else size
         picture, heads = random_crop(rng, picture, heads, size, zoom, recipe.augment)
         inside = ((heads >= 0) & (heads <= size)).all(axis=1)
-        sigmas = np.clip(sigmas[inside] * zoom, *recipe.sigma_px)
-        return spoil(rng, picture, recipe.augment), density_target(heads[inside], sigmas, size, self._model.stride)
+        heads, sigmas = heads[inside], sigmas[inside] * zoom
+        if recipe.augment.hats and rng.random() < recipe.augment.hats:
+            picture = with_hats(rng, picture, heads, sigmas)
+        target = density_target(heads, sigmas.clip(*recipe.sigma_px), size, self._model.stride)
+        return spoil(rng, picture, recipe.augment), target
 
     def _load(self, sample: Sample) -> tuple[Picture, Points, Array]:
         if sample in self._cache:

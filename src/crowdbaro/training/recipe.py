@@ -25,9 +25,11 @@ class DataSource(Table):
 
 class Augmentation(Table):
     rotation_deg: NonNegativeFloat = 0
+    any_way_up: Share = 0  # of the crops are turned by any angle, as people are when seen from above
     shift: Share = 0  # of the crop's size
     stretch: Annotated[float, Field(ge=1)] = 1  # the most that width and height are zoomed apart
     flip: Share = 0.5
+    hats: Share = 0  # of the crops get hats painted on their heads
     grey: Share = 0
     gamma: Range = (1, 1)
     gain: Range = (1, 1)

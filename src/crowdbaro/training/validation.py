@@ -6,7 +6,7 @@ import torch
 from crowdbaro.models.pictures import resized
 from crowdbaro.training.batches import SplitSource
 from crowdbaro.training.data.datasets import Sample
-from crowdbaro.training.networks import Network
+from crowdbaro.training.networks import Network, fast_bfloat16
 
 
 def validation_errors(network: Network, sources: list[SplitSource]) -> dict[str, float]:
@@ -31,4 +31,5 @@ def _miscount(network: Network, sample: Sample) -> float:
     pixels = torch.from_numpy(resized(picture, network.info.still_size(picture.shape[1::-1])))[None].to(
         network.mean.device
     )
-    return float(network(pixels).sum()) - len(sample.labels().heads)
+    with torch.autocast(pixels.device.type, torch.bfloat16, enabled=fast_bfloat16(pixels.device)):
+        return float(network(pixels).sum()) - len(sample.labels().heads)
