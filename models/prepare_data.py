@@ -46,7 +46,9 @@ def save(picture: Picture, path: Path) -> None:
 def save_debian_pictures(out: Path) -> None:
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
-        subprocess.run(["apt-get", "download", *WALLPAPER_PACKAGES, TEXTURE_PACKAGE, PLANT_PACKAGE], cwd=root, check=True)
+        subprocess.run(
+            ["apt-get", "download", *WALLPAPER_PACKAGES, TEXTURE_PACKAGE, PLANT_PACKAGE], cwd=root, check=True
+        )
         for package in root.glob("*.deb"):
             subprocess.run(["dpkg", "-x", package, root], check=True)
         for path in pictures_in(root / "usr/share/backgrounds") + pictures_in(root / "usr/share/wallpapers"):
@@ -98,7 +100,9 @@ def save_from_above(out: Path) -> None:
     photographs = pictures_in(out / "wallpapers") * 3 + pictures_in(out / "textures")
     for index in range(SCENES):
         rng = np.random.default_rng([3, index])
-        floor, cloth = (resized(read_picture(photographs[each]), (640, 640)) for each in rng.choice(len(photographs), 2))
+        floor, cloth = (
+            resized(read_picture(photographs[each]), (640, 640)) for each in rng.choice(len(photographs), 2)
+        )
         save_labelled(*crowd_from_above(rng, floor, cloth), out / "above", index)
 
 

@@ -5,9 +5,8 @@ import pytest
 
 from crowdbaro.calibration.site_cameras import site_camera
 from crowdbaro.config.site import Site
-from crowdbaro.models.loading import load_model
-from crowdbaro.pipeline.footprint import Footprint
 from crowdbaro.pipeline.monitor import Monitor
+from crowdbaro.pipeline.sight import Sight
 from tests.support import datasets
 
 ROOT = Path(__file__).parents[1]
@@ -22,9 +21,8 @@ def example(page, language):
 )
 def test_the_example_sites_cover_their_zones(tmp_path, text):
     (tmp_path / "site.toml").write_text(text)
-    site, info = Site.load(tmp_path / "site.toml"), load_model().info
-    ground = site.ground()
-    views = [Footprint(site_camera(site, name), ground, info, 1.7).view for name in site.cameras]
+    site = Site.load(tmp_path / "site.toml")
+    views = {name: Sight(site_camera(site, name), site.ground(), 1.7).view for name in site.cameras}
     assert min(Monitor(site, views).full_coverage.values()) > 0.98
 
 

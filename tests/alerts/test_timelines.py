@@ -54,7 +54,7 @@ def test_a_calm_neighbour_does_not_clear_the_alert_of_a_lost_camera():
     site = make_site(alerts={"blind": {"min_coverage": 0.1}})
     ground = site.ground()
     west, east = places_in(view_of(ground, east=4), east=4), places_in(view_of(ground, west=4), west=4)
-    monitor, events = Monitor(site, [west.view, east.view]), []
+    monitor, events = Monitor(site, {"west": west.view, "east": east.view}), []
     for t_s in np.arange(0, 60, 0.2):
         monitor.observe("west", observation(west, t_s, 4.5, np.zeros(2)), t_s)
         if t_s < 10:
@@ -69,7 +69,7 @@ def test_losing_one_of_two_cameras_is_a_blind_warning():
     site = make_site()
     ground = site.ground()
     wide, narrow = places_in(view_of(ground, east=7), east=7), places_in(view_of(ground, west=7), west=7)
-    monitor, events = Monitor(site, [wide.view, narrow.view]), []
+    monitor, events = Monitor(site, {"wide": wide.view, "narrow": narrow.view}), []
     for t_s in np.arange(0, 20, 0.2):
         for name, places in [("wide", wide), ("narrow", narrow)][: 2 if t_s < 10 else 1]:
             monitor.observe(name, observation(places, t_s, 1, np.zeros(2)), t_s)
@@ -82,7 +82,7 @@ def test_losing_one_of_two_cameras_is_a_blind_warning():
 def test_a_small_dense_crowd_with_unknown_motion_is_not_read_as_calm():
     site = make_site(zones={"field": {"polygon": [[0, 0], [40, 0], [40, 40], [0, 40]]}})
     places = places_in(view_of(site.ground()))
-    monitor, events = Monitor(site, [places.view]), []
+    monitor, events = Monitor(site, {"camera": places.view}), []
     for t_s in np.arange(0, 15, 0.2):
         monitor.observe("camera", observation(places, t_s, 3.8, np.full(WORLD.shape, np.nan)), t_s)
         events += (tick := monitor.tick(t_s)).events

@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crowdbaro.calibration.camera import Camera
-from crowdbaro.calibration.fit import CalibrationError, fit_camera
+from crowdbaro.calibration.camera import CalibrationError, Camera
+from crowdbaro.calibration.fit import fit_camera
+from crowdbaro.calibration.lens import Barrel, Lens
+from crowdbaro.calibration.survey import survey
 
 SIZE = (1920, 1080)
 PIXELS = (
@@ -59,7 +61,7 @@ def test_points_at_several_heights_fix_a_camera_that_looks_straight_down():
 
 
 def test_a_barrel_lens_is_fitted():
-    true = Camera(MAST.matrix, SIZE, bend=-0.15)
+    true = Camera(MAST.matrix, SIZE, Barrel(SIZE, -0.15))
     assert true.project(at_height(true, PIXELS, 0)) == pytest.approx(PIXELS)
     assert head_error_m(fit_camera(PIXELS, at_height(true, PIXELS, 0), SIZE), true) < 0.05
 
@@ -71,10 +73,34 @@ def test_a_barrel_lens_is_fitted():
         (lambda world: np.array([[0, 0, 0], [1, 0, 0], [2, 0, 0], [0, 5, 0.0]]), "in a line"),
         (lambda world: world * [-1, 1, 1], "mirrored"),
         (lambda world: world[[0, 1, 3, 2]], "swapped"),
-        (lambda world: world + np.eye(8, 3, -4) * 4 * [1, 0, 0], r"points\[4\]"),
     ],
 )
 def test_points_that_fix_no_camera_are_refused(spoil, reason):
     world = spoil(at_height(MAST, PIXELS, 0))
     with pytest.raises(CalibrationError, match=reason):
-        fit_camera(PIXELS[: len(world)], world, SIZE)
+        survey(PIXELS[: len(world)], world, SIZE)
+
+
+@settings(max_examples=15)
+@given(st.integers(0, 7), st.sampled_from([(1, 0), (0, -2), (10, 0), (0, 100), (0, -60)]), st.integers(0, 100))
+def test_a_mistyped_point_is_named_and_left_out(wrong, slip, seed):
+    clicked, world = PIXELS + np.random.default_rng(seed).normal(0, 1, PIXELS.shape), at_height(MAST, PIXELS, 0)
+    world[wrong, :2] += slip
+    result = survey(clicked, world, SIZE)
+    assert result.suspect == wrong
+    assert result.errors_m[wrong] == pytest.approx(np.hypot(*slip), abs=0.5)
+    assert head_error_m(result.camera, MAST) < 0.3
+
+
+@settings(max_examples=15)
+@given(st.integers(0, 1000))
+def test_sloppy_clicks_accuse_no_point(seed):
+    clicked = PIXELS + np.random.default_rng(seed).normal(0, 4, PIXELS.shape)
+    assert survey(clicked, at_height(MAST, PIXELS, 0), SIZE).suspect is None
+
+
+def test_a_known_field_of_view_fixes_a_camera_that_looks_straight_down():
+    true = Camera.looking((0, 0, 5), 0, 90, 100, SIZE)
+    assert (
+        head_error_m(fit_camera(PIXELS[:4], at_height(true, PIXELS[:4], 0), SIZE, Lens.of_view(100, SIZE)), true) < 0.01
+    )

@@ -4,10 +4,10 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crowdbaro.core.field import blend
+from crowdbaro.core.field import Overlap
 from crowdbaro.core.grid import CELL_M, GroundGrid
 from crowdbaro.core.observation import Observation, Places, View
-from crowdbaro.core.readings import zone_readings
+from crowdbaro.core.readings import Reader, zone_readings
 from crowdbaro.core.window import SourceWindow
 from tests.support.timeline import WORLD, blind, calm, make_site, observation, places_in, surge, ticks, view_of
 
@@ -21,8 +21,18 @@ def window_of(observations):
     return window
 
 
+def blend(ground, windows):
+    return Overlap(ground, [window.latest.places.view for window in windows]).blend(windows)
+
+
+def reading_of(field):
+    return zone_readings(0, list(field.ground.zones), Reader(field.ground, np.array([[4, 5]]))(field, 0)[0])[0]
+
+
 def standing(ground, world):
-    return SourceWindow(Observation(0, Places(View.of_everything(ground), world[:, None]), np.ones(len(world)), None))
+    return SourceWindow(
+        Observation(0, Places.at(View.of_everything(ground), world[:, None]), np.ones(len(world)), None)
+    )
 
 
 @given(seeds)
@@ -30,8 +40,8 @@ def test_density_and_velocity_follow_the_kernel_formula(seed):
     rng, ground = np.random.default_rng(seed), make_site().ground()
     world, velocity = rng.uniform(-1, 9, (400, 2)), rng.normal(0, 1, (400, 2))
     density, mean_velocity = Observation(
-        0, Places(View.of_everything(ground), world[:, None]), np.ones(400), velocity
-    ).fields()
+        0, Places.at(View.of_everything(ground), world[:, None]), np.ones(400), velocity
+    ).fields
     cells = ground.zones["square"].core
     weights = np.exp(-((ground.grid.node(cells)[:, None] - world) ** 2).sum(axis=-1)) / np.pi
     assert density.take(cells) == pytest.approx(weights.sum(axis=1), rel=0.03)
@@ -44,7 +54,7 @@ def test_density_and_velocity_follow_the_kernel_formula(seed):
 def test_no_person_is_made_or_lost(seed, people):
     ground, world = make_site().ground(), np.random.default_rng(seed).uniform(-0.5, 8.5, (people, 2))
     field = blend(ground, [standing(ground, world)])
-    assert field.counts[0] == pytest.approx(((world >= 0) & (world <= 8)).all(axis=1).sum())
+    assert reading_of(field).count == ((world >= 0) & (world <= 8)).all(axis=1).sum()
     assert field.density.sum() * CELL_M**2 == pytest.approx(people, rel=0.01)
 
 
@@ -77,7 +87,7 @@ def test_unseen_ground_is_unknown_and_does_not_thin_what_is_seen():
     field = blend(ground, [SourceWindow(observation(places_in(view_of(ground, east=4), east=4), 0, 4, None))])
     assert np.isnan(field.density[ground.grid.nodes()[..., 0] >= 4]).all()
     assert field.density.take(ground.grid.nearest_cell(np.array([[3.5, 4]]))) == pytest.approx(4, rel=0.03)
-    assert zone_readings(field, 0)[0].coverage == pytest.approx(3.75 / 8, abs=0.001)
+    assert reading_of(field).coverage == pytest.approx(3.75 / 8, abs=0.001)
 
 
 def test_a_silent_camera_reads_null():
@@ -92,7 +102,7 @@ def test_two_cameras_are_averaged_and_their_offset_is_no_turbulence():
         window_of([observation(places, step / 5, density, np.array([drift, 0])) for step in range(30)])
         for density, drift in ((4, 0), (5, 0.5))
     ]
-    (reading,) = zone_readings(blend(ground, windows), 0)
+    reading = reading_of(blend(ground, windows))
     assert (reading.count, reading.density_max) == pytest.approx((4.5 * 64, 4.5), rel=0.01)
     assert reading.pressure_max == 0
 

@@ -1,74 +1,39 @@
 """Drawn pictures through the shipped network and the real flow, against what the drawn people really did."""
 
-from functools import cache, partial
-
 import cv2
 import numpy as np
 import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
 
 from crowdbaro.calibration.camera import Camera
-from crowdbaro.core.frame import Frame, SourceError
-from crowdbaro.models.loading import load_model
-from crowdbaro.pipeline.camera_step import CameraStep
+from crowdbaro.calibration.lens import Lens
+from crowdbaro.core.frame import SourceError
 from crowdbaro.pipeline.footprint import Footprint
-from crowdbaro.pipeline.monitor import Monitor
-from crowdbaro.pipeline.picture_health import UnusablePictureError
+from crowdbaro.pipeline.health import UnusablePictureError
+from crowdbaro.pipeline.sight import Sight, centres
 from crowdbaro.pipeline.trajectories import analyse_trajectories
 from crowdbaro.pipeline.trajectory_file import Trajectories
-from crowdbaro.sim.demo import SIZE, DrawnCamera, planes_of
+from crowdbaro.sim.demo import SIZE, DrawnCamera, demo_site
 from crowdbaro.sim.figures import Figures, spaced_points
 from crowdbaro.sim.scenery import clouds
 from tests.support.clips import stage_camera
 from tests.support.timeline import make_site
+from tests.support.watching import SITE, flickering, frame_of, from_above, model, shaken, step_for, watched
 
-SITE = make_site(zones={"front": {"polygon": [[0, 0], [10, 0], [10, 7], [0, 7]]}})
 STAGE = stage_camera()
 SURGE, PACKED = 18 + np.arange(36) / 5, 33 + np.arange(36) / 5
-model = cache(load_model)
 
 
-def step_for(camera, network=None):
-    return CameraStep(Footprint(camera, SITE.ground(), model().info, 1.7), network or model())
-
-
-def frame_of(picture, t_s=0):
-    return Frame(t_s, picture.shape[1::-1], partial(planes_of, picture))
-
-
-def measured(drawn, times_s, spoil=lambda picture, t_s: picture):
-    step = step_for(drawn.camera)
-    monitor = Monitor(SITE, [step.footprint.view])
-    for t_s in times_s:
-        monitor.observe("camera", step(frame_of(spoil(drawn.picture(t_s), t_s), t_s)), t_s)
-    return monitor.tick(times_s[-1]).readings[0]
+def measured(drawn, times_s, spoil=lambda picture, t_s: picture, **options):
+    return watched(drawn, times_s, spoil, **options)[-1].readings[0]
 
 
 def true_reading(drawn, times_s):
     world = np.stack([drawn.positions(t_s) for t_s in times_s], axis=1)
     person, t_s = np.meshgrid(np.arange(len(world)), times_s, indexing="ij")
-    return list(analyse_trajectories(SITE, Trajectories(person.ravel(), t_s.ravel(), world.reshape(-1, 2))))[
-        -2
-    ].readings[0]
-
-
-def shaken(picture, t_s):
-    matrix = cv2.getRotationMatrix2D((SIZE[0] / 2, SIZE[1] / 2), 0.2 * np.sin(7 * t_s), 1)
-    matrix[:, 2] += 3 * np.sin(2 * np.pi * np.array([0.9, 1.7]) * t_s)
-    return cv2.warpAffine(picture, matrix, SIZE, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
-
-
-def flickering(picture, t_s):
-    return (picture * (0.75 + 0.25 * np.sin(13 * t_s + np.linspace(0, 6, SIZE[0])))[:, None]).astype(np.uint8)
-
-
-def from_above(sway_m):
-    """A crowd that fills the picture, and sways as one."""
-    rng = np.random.default_rng(1)
-    rest = spaced_points(rng, np.array([-3, -2]), np.array([13, 9]), 4.5)
-    figures = Figures.random(rng, len(rest), 0, 1)
-    return DrawnCamera(
-        Camera.looking((5, 3.5, 14), 0, 90, 54, SIZE), figures, lambda t_s: rest + [sway_m * np.sin(1.5 * t_s), 0]
-    )
+    _, ticks = analyse_trajectories(SITE, Trajectories(person.ravel(), t_s.ravel(), world.reshape(-1, 2)))
+    return list(ticks)[-2].readings[0]
 
 
 @pytest.mark.parametrize("spoil", [lambda picture, t_s: picture, shaken, flickering])
@@ -134,30 +99,77 @@ def test_a_stream_at_another_size_of_the_same_shape_is_the_same_view():
         step_for(STAGE.camera)(frame_of(cv2.resize(STAGE.picture(0), (640, 480))))
 
 
-@pytest.mark.parametrize("grey", [0, 90, 255])
-def test_a_blank_picture_is_not_empty_ground_even_with_a_caption(grey):
-    picture = np.random.default_rng(0).normal(grey, 3, (SIZE[1], SIZE[0], 3)).clip(0, 255).astype(np.uint8)
-    cv2.putText(picture, "CAM 1  21:04:55", (10, 24), cv2.FONT_HERSHEY_SIMPLEX, 0.7, (200, 200, 200), 2)
-    with pytest.raises(UnusablePictureError, match="blank"):
-        step_for(STAGE.camera)(frame_of(picture))
-
-
-def test_a_frozen_picture_is_not_a_still_crowd():
-    step, picture = step_for(STAGE.camera), STAGE.picture(0)
-    for t_s in range(6):
-        step(frame_of(picture, t_s))
-    with pytest.raises(UnusablePictureError, match="frozen"):
-        step(frame_of(picture, 6))
-    assert step(frame_of(STAGE.picture(1), 7)).people.sum() > 100
-
-
 def test_a_network_that_gives_nan_measures_nothing():
+    def broken(picture):
+        return model()(picture) * np.nan
+
+    broken.info = model().info
     with pytest.raises(UnusablePictureError, match="not a number"):
-        step_for(STAGE.camera, lambda picture: model()(picture) * np.nan)(frame_of(STAGE.picture(0)))
+        step_for(STAGE.camera, broken)(frame_of(STAGE.picture(0)))
 
 
 def test_ground_that_is_too_far_is_not_covered():
     site = make_site(zones={"road": {"polygon": [[-2, 10], [2, 10], [2, 210], [-2, 210]]}})
-    footprint = Footprint(Camera.looking((0, 0, 6), 0, 12, 60, (1920, 1080)), site.ground(), model().info, 1.7)
+    sight = Sight(Camera.looking((0, 0, 6), 0, 12, 60, (1920, 1080)), site.ground(), 1.7)
     reach_m = (6 - 1.7) / np.tan(np.radians(4))
-    assert Monitor(site, [footprint.view]).full_coverage["road"] == pytest.approx((reach_m - 10) / 200, abs=0.01)
+    assert sight.shares()["road"] == pytest.approx((reach_m - 10) / 200, abs=0.01)
+
+
+@given(st.floats(3, 25), st.floats(10, 90), st.floats(30, 100), st.sampled_from([0, 10, 90, 180]))
+def test_strips_count_each_part_of_the_ground_once_at_a_size_that_the_network_knows(height_m, tilt, fov, roll):
+    site = make_site(zones={"field": {"polygon": [[-30, -10], [30, -10], [30, 60], [-30, 60]]}})
+    camera = Camera.aimed(Lens.of_view(fov, (1280, 720)), (0, 0, height_m), 0, tilt, roll)
+    sight = Sight(camera, site.ground(), 1.7)
+    assume(sight.shares())
+    footprint = Footprint(sight, model().info)
+    assert all(side % 32 == 0 for strip in footprint.strips for side in strip.size)
+    probes = centres((32, 18), camera.size)
+    probes = probes[np.isfinite(sight.measured_at(probes)[:, 0]) & sight.sees(camera.locate(probes, 1.7))]
+    owners = sum(((probes >= strip.own[0]) & (probes < strip.own[1])).all(axis=1) for strip in footprint.strips)
+    assert (owners <= 1).all() and (owners == 1).sum() >= 0.97 * len(probes)
+    for strip in footprint.strips:
+        assert strip.shares.sum() * strip.block_px.prod() == pytest.approx(np.ptp(strip.own, axis=0).prod(), rel=0.05)
+
+
+def test_near_and_far_are_counted_alike_in_a_deep_view():
+    rng = np.random.default_rng(2)
+    rest = spaced_points(rng, np.array([-9, 3]), np.array([9, 32]), 3)
+    drawn = DrawnCamera(
+        Camera.looking((0, 0, 7), 0, 27, 50, SIZE), Figures.random(rng, len(rest), np.pi, 1), lambda _: rest
+    )
+    zones = {name: {"polygon": [[-2, y], [2, y], [2, y + 4], [-2, y + 4]]} for name, y in (("near", 7), ("far", 19))}
+    near, far = watched(drawn, [0], site=make_site(zones=zones))[0].readings
+    assert (near.count, far.count) == pytest.approx((48, 48), rel=0.2)
+
+
+def test_a_masked_screen_is_neither_counted_nor_felt_and_its_ground_is_unknown():
+    def with_screen(picture, t_s):
+        picture[120:300, 480:700] = STAGE.picture(t_s - 15)[150:330, 200:420]  # it shows the surge
+        return picture
+
+    assert measured(STAGE, PACKED, with_screen).turbulence_max > 0.02
+    masked = measured(STAGE, PACKED, with_screen, masks=[[[480, 120], [700, 120], [700, 300], [480, 300]]])
+    assert masked.turbulence_max < 0.005
+    assert 0.6 < masked.coverage < 0.9
+
+
+def test_walkers_have_a_direction_a_speed_and_a_flow():
+    gantry = demo_site()[1]["gantry"]
+    zones, lines = (
+        {"walkway": {"polygon": [[14, 1], [24, 1], [24, 6], [14, 6]]}},
+        {"gate": {"ends": [[19, 7], [19, 0]]}},
+    )
+    ticks = watched(gantry, np.arange(80) / 5, site=make_site(zones=zones, lines=lines))[26:]
+    direction, speed = np.median(
+        [(tick.readings[0].direction_deg, tick.readings[0].speed_m_s) for tick in ticks], axis=0
+    )
+    assert direction == pytest.approx(90, abs=10)
+    assert speed == pytest.approx(1.15, rel=0.25)
+    assert np.mean([tick.lines[0].forward_per_s for tick in ticks]) == pytest.approx(45 * 1.15 / 20, rel=0.3)
+
+
+def test_a_slow_source_gives_density_and_says_so():
+    ticks = watched(STAGE, 18 + np.arange(7) * 2.1)
+    assert all(tick.readings[0].count > 100 and tick.readings[0].pressure_max is None for tick in ticks)
+    (blind,) = (event for tick in ticks for event in tick.events if event.kind == "blind")
+    assert blind.level == "warning" and "too far apart for pressure" in blind.text

@@ -29,7 +29,7 @@ def view_of(ground, west=-np.inf, east=np.inf):
 
 def places_in(view, west=-np.inf, east=np.inf):
     inside = (WORLD[:, :1] >= west - 0.25) & (WORLD[:, :1] < east - 0.25)
-    return Places(view, np.where(inside, WORLD, np.nan)[:, None])
+    return Places.at(view, np.where(inside, WORLD, np.nan)[:, None])
 
 
 def swaying(pressure, density):
@@ -61,7 +61,7 @@ def observation(places, t_s, density, velocity):
 def ticks(*phases, resume=(), **site_keys):
     site = make_site(**site_keys)
     places = places_in(view_of(site.ground()))
-    monitor, results = Monitor(site, [places.view]), []
+    monitor, results = Monitor(site, {"camera": places.view}), []
     monitor.alerts.resume(resume)
     for seconds, density, velocity in phases:
         for _ in range(round(seconds * 5)):

@@ -4,48 +4,72 @@ Points on one plane fix that plane and little else, so the fit leans on what mos
 a lens centred on the picture, a moderate field of view. The points overrule these wherever they can.
 """
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
 import cv2
 import numpy as np
-from scipy.optimize import least_squares
 
-from crowdbaro.calibration.camera import Camera
+from crowdbaro.calibration.camera import CalibrationError, Camera
+from crowdbaro.calibration.lens import Barrel, Lens
 from crowdbaro.core.arrays import Array, Points
 
-# The lens: log of focal length over width, log of pixel aspect, skew, the centre's offset over width (2), bend.
-USUAL_LENS = np.zeros(6)
+# A lens: log of focal length over width, log of pixel aspect, skew, the centre's offset over width (2), barrel.
 LENS_SPREAD = np.array([0.7, 0.02, 0.005, 0.03, 0.03, 0.1])
 STARTING_FOCAL_LENGTHS = (0.5, 1.2, 3.0)
 CLICK_ERROR = 0.001  # of the picture's width
-WORST_ERROR = 0.05  # likewise
-POINTS_FOR_BEND = 6
+POINTS_FOR_BARREL = 6
+MAX_STEPS = 40
 
 
-class CalibrationError(Exception):
-    """The points can't fix a camera. The message says why."""
-
-
-def fit_camera(pixels: Points, world: Points, size: tuple[int, int]) -> Camera:
-    """`world` is (n, 3), and n is at least 4."""
+def fit_camera(pixels: Points, world: Points, size: tuple[int, int], lens: Lens | None = None) -> Camera:
+    """`world` is (n, 3), and n is at least 4. With a known `lens`, only where it stands and looks is fitted."""
     centre = world.mean(axis=0)  # map coordinates run to millions of metres, which the solvers can't bear
     local, level = world - centre, np.ptp(world[:, 2]) < 1e-3
-    _refuse_lines(pixels, local, level)
+    pixels = np.ascontiguousarray(pixels, float)
+    straight = lens.straighten(pixels) if lens else pixels
+    if np.isnan(straight).any():
+        raise CalibrationError("some pixels lie outside what the lens's distortion covers; check its coefficients")
+    _refuse_lines(straight, local, level)
     if level:
-        _refuse_impossible_plane(pixels, local)
-    fits = [
-        least_squares(_misfit, start, args=(pixels, local, size), x_scale="jac", max_nfev=60)
-        for start in _starts(pixels, local, size)
-    ]
+        _refuse_impossible_plane(straight, local)
+    build = partial(_with_lens, lens) if lens else partial(_with_own_lens, size, len(pixels) >= POINTS_FOR_BARREL)
+
+    def misfit(parameters: Array) -> Array:
+        errors = np.nan_to_num(build(parameters).project(local) - pixels, nan=size[0]).ravel() / (CLICK_ERROR * size[0])
+        return errors if lens else np.concatenate([errors, parameters[6:] / LENS_SPREAD])
+
+    guesses = [np.empty(0)] if lens else [np.log(focal) * np.eye(6)[0] for focal in STARTING_FOCAL_LENGTHS]
+    fits = []
+    for guess in guesses:
+        matrix = lens.matrix if lens else _intrinsics(guess, size)
+        found, rotation, shift = cv2.solvePnP(local, straight, matrix, np.zeros(4), flags=cv2.SOLVEPNP_SQPNP)
+        if found:
+            fits.append(_least_squares(misfit, np.concatenate([rotation.ravel(), shift.ravel(), guess])))
     if not fits:
         raise CalibrationError("no camera fits the points; check each pixel against its place")
-    camera = _camera(min(fits, key=lambda fit: fit.cost).x, size, len(pixels))
-    errors = np.nan_to_num(np.linalg.norm(camera.project(local) - pixels, axis=1), nan=np.inf)
-    if errors.max() > WORST_ERROR * size[0]:
-        raise CalibrationError(
-            f"no camera fits the points; points[{errors.argmax()}] is furthest off, by {errors.max():.0f} pixels"
-        )
-    if level:
+    camera = build(min(fits, key=lambda fit: float(np.linalg.norm(misfit(fit)))))
+    if level and not isinstance(camera.distortion, Lens):
         camera = _through_plane(camera, pixels, local)
-    return Camera(camera.matrix - np.outer(camera.matrix[:, :3] @ centre, [0, 0, 0, 1]), size, camera.bend)
+    return replace(camera, matrix=camera.matrix - np.outer(camera.matrix[:, :3] @ centre, [0, 0, 0, 1]))
+
+
+def _least_squares(misfit: Callable[[Array], Array], parameters: Array) -> Array:
+    """Levenberg and Marquardt's method. Importing SciPy's would take longer than fitting a dozen cameras."""
+    errors, damping = misfit(parameters), 1e-4
+    for _ in range(MAX_STEPS):
+        slopes = np.array([misfit(parameters + step) - errors for step in np.eye(len(parameters)) * 1e-6]) / 1e-6
+        normal, before = slopes @ slopes.T, errors @ errors
+        while damping < 1e6:
+            tried = parameters - np.linalg.solve(normal + damping * np.diag(normal.diagonal() + 1e-9), slopes @ errors)
+            if (left := misfit(tried)) @ left < before:
+                parameters, errors, damping = tried, left, damping / 10
+                break
+            damping *= 10
+        if before - errors @ errors < 1e-5 * before + 1e-9:
+            break
+    return parameters
 
 
 def _refuse_lines(pixels: Points, world: Points, level: bool) -> None:
@@ -67,20 +91,9 @@ def _refuse_impossible_plane(pixels: Points, world: Points) -> None:
         raise CalibrationError("some points would be past the horizon; two of them may be swapped")
     if np.linalg.det(homography) * depths[0] > 0:
         raise CalibrationError(
-            "the points are mirrored: seen from above, y must be a quarter turn anticlockwise from x"
+            "the points are mirrored: seen from above, y must be a quarter turn anticlockwise from x, "
+            "and longitude comes before latitude"
         )
-
-
-def _starts(pixels: Points, world: Points, size: tuple[int, int]) -> list[Array]:
-    starts = []
-    for focal in STARTING_FOCAL_LENGTHS:
-        lens = USUAL_LENS + [np.log(focal), 0, 0, 0, 0, 0]
-        found, rotation, shift = cv2.solvePnP(
-            world, pixels, _intrinsics(lens, size), np.zeros(4), flags=cv2.SOLVEPNP_SQPNP
-        )
-        if found:
-            starts.append(np.concatenate([rotation.ravel(), shift.ravel(), lens]))
-    return starts
 
 
 def _intrinsics(lens: Array, size: tuple[int, int]) -> Array:
@@ -88,19 +101,20 @@ def _intrinsics(lens: Array, size: tuple[int, int]) -> Array:
     return np.array([[focal, focal * lens[2], u], [0, focal * np.exp(lens[1].clip(-1, 1)), v], [0, 0, 1]])
 
 
-def _camera(parameters: Array, size: tuple[int, int], points: int) -> Camera:
-    pose, lens = np.column_stack([cv2.Rodrigues(parameters[:3])[0], parameters[3:6]]), parameters[6:]
-    return Camera(_intrinsics(lens, size) @ pose, size, float(lens[5]) if points >= POINTS_FOR_BEND else 0.0)
+def _with_lens(lens: Lens, pose: Array) -> Camera:
+    return Camera.posed(lens, cv2.Rodrigues(pose[:3])[0], pose[3:6])
 
 
-def _misfit(parameters: Array, pixels: Points, world: Points, size: tuple[int, int]) -> Array:
-    errors = np.nan_to_num(_camera(parameters, size, len(pixels)).project(world) - pixels, nan=size[0])
-    return np.concatenate([errors.ravel() / (CLICK_ERROR * size[0]), (parameters[6:] - USUAL_LENS) / LENS_SPREAD])
+def _with_own_lens(size: tuple[int, int], bends: bool, parameters: Array) -> Camera:
+    camera = _with_lens(Lens(_intrinsics(parameters[6:], size), size), parameters)
+    return replace(camera, distortion=Barrel(size, float(parameters[-1]))) if bends else camera
 
 
 def _through_plane(camera: Camera, pixels: Points, world: Points) -> Camera:
     """Make the points' own plane exact, and keep the fitted camera only for what is above and below it."""
     homography, _ = cv2.findHomography(world[:, :2], camera.straighten(pixels))
+    if homography is None:
+        return camera
     matrix = camera.matrix.copy()
     matrix[:, [0, 1, 3]] = homography * matrix[2, 3] / homography[2, 2]
-    return Camera(matrix, camera.size, camera.bend)
+    return replace(camera, matrix=matrix)

@@ -14,10 +14,8 @@ def locate(
 ) -> None:
     """Put pixels on the ground.
 
-    Reads `u,v` lines on standard input, and prints `x,y` lines in metres.
+    Reads `u,v` lines on standard input, and prints `x,y` lines in the site's coordinates.
     """
-    import numpy as np
-
     from crowdbaro.calibration.site_cameras import site_camera
     from crowdbaro.config.rows import read_pixels
     from crowdbaro.config.site import Site
@@ -25,4 +23,4 @@ def locate(
     config = Site.load(site)
     fitted = site_camera(config, camera)
     world = fitted.locate(read_pixels(sys.stdin.buffer), config.head_height_m if height is None else height)
-    sys.stdout.writelines(",\n" if np.isnan(x) else f"{x:.3f},{y:.3f}\n" for x, y in world.tolist())
+    sys.stdout.writelines(f"{line}\n" for line in config.coordinates.written(world))

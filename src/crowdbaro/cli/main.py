@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import typer
 
-from crowdbaro.cli import analyze, count, data, live, locate, scoring, training
+from crowdbaro.cli import analyze, calibrate, count, data, live, locate, review, scoring, training, users
 from crowdbaro.cli.console import complain
 from crowdbaro.core.errors import InputError
 
@@ -19,10 +19,17 @@ app = typer.Typer(
 )
 COMMANDS: list[Callable[..., None]] = [
     live.demo,
+    live.setup,
     live.run,
+    live.drill,
     analyze.analyze,
     count.count,
+    calibrate.calibrate,
     locate.locate,
+    review.report,
+    review.verify,
+    review.tune,
+    review.map_,
     training.train,
     training.export,
     training.label,
@@ -31,7 +38,8 @@ COMMANDS: list[Callable[..., None]] = [
     scoring.score,
 ]
 for command in COMMANDS:
-    app.command()(command)
+    app.command(command.__name__.rstrip("_"))(command)
+app.add_typer(users.app, name="user")
 app.add_typer(data.app, name="data")
 
 

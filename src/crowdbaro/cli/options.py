@@ -17,10 +17,17 @@ if TYPE_CHECKING:
 
 MODEL_HELP = "A shipped model's name, a model file, or weights that `export` takes."
 CHECKPOINT_SUFFIXES = (".safetensors", ".pth", ".pt", ".tar")
-TRAIN_EXTRA = ("torch", "onnxscript", "safetensors", "huggingface_hub", "matplotlib", "skimage", "jinja2")
+TRAIN_EXTRA = ("torch", "onnxscript", "safetensors", "huggingface_hub", "matplotlib", "skimage")
 Model = Annotated[str, Option(help=MODEL_HELP)]
 Engine = Annotated[str, Option(help="auto, openvino, tensorrt, cuda or onnxruntime.")]
 Port = Annotated[int, Option(min=0, max=65535, help="The page's HTTP port, on loopback.")]
+DataDir = Annotated[Path | None, Option(help="Where events are kept. [default: ~/.local/share/crowdbaro/<site name>]")]
+
+
+def data_folder(site_name: str) -> Path:
+    from platformdirs import user_data_path
+
+    return user_data_path("crowdbaro") / site_name
 
 
 def open_model(model: str, engine: str) -> "DensityModel":

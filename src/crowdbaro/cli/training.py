@@ -64,9 +64,9 @@ def label(
 ) -> None:
     """Label heads in a browser, starting from the model's points."""
     stop = on_interrupt()
-    from crowdbaro.runtime.http import serving
+    from crowdbaro.runtime.http import Listener, serving
     from crowdbaro.training.label.app import Desk, label_app
 
-    with serving(label_app(Desk(folder, open_model(model, engine))), port) as page:
+    with serving(label_app(Desk(folder, open_model(model, engine))), Listener(port)) as page:
         print(f"Page: {page}   Labels are saved as you go. Ctrl+C stops.", flush=True)
         stop.wait()

@@ -5,11 +5,13 @@ from typing import Annotated
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from crowdbaro.config.toml import Table
+from crowdbaro.core.events import LevelKind
 
 Share = Annotated[float, Field(gt=0, le=1)]
 
 
 class LevelRule(Table):
+    enabled: bool = True
     warning: PositiveFloat
     critical: PositiveFloat
     hold_s: NonNegativeFloat  # above a level for this long to reach it
@@ -33,6 +35,13 @@ class DensityRule(LevelRule):
     clear_ratio: Share = 0.9
 
 
+class SwayRule(LevelRule):
+    warning: PositiveFloat = 0.2
+    critical: PositiveFloat = 0.5
+    hold_s: NonNegativeFloat = 2
+    clear_ratio: Share = 0.75
+
+
 class BlindRule(Table):
     min_coverage: Share | None = None  # None: 0.05 below what the cameras cover when all work, and at least 0.75
     hold_s: NonNegativeFloat = 2
@@ -42,7 +51,11 @@ class BlindRule(Table):
 class Rules(Table):
     pressure: PressureRule = PressureRule()
     density: DensityRule = DensityRule()
+    sway: SwayRule = SwayRule()
     blind: BlindRule = BlindRule()
+
+    def levelled(self) -> dict[LevelKind, LevelRule]:
+        return {"pressure": self.pressure, "density": self.density, "sway": self.sway}
 
     def overridden_by(self, other: "Rules") -> "Rules":
         """These rules, but for the keys that `other` sets."""

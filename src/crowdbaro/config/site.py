@@ -1,44 +1,33 @@
 """The site file. docs/site-file.md describes every key."""
 
-import re
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
+import numpy as np
 import shapely
-from pydantic import AfterValidator, Field, PositiveInt, PrivateAttr, model_validator
+from pydantic import AfterValidator, Field, PositiveFloat, PrivateAttr, model_validator
 
+from crowdbaro.config.cameras import CameraConfig
+from crowdbaro.config.coordinates import Coordinates, Origin
 from crowdbaro.config.rules import Rules
 from crowdbaro.config.sources import source_kind
-from crowdbaro.config.toml import Table, read_toml
+from crowdbaro.config.text import read_text
+from crowdbaro.config.toml import MAX_BYTES, Table, checked, parse_toml
+from crowdbaro.config.values import Name, Pair, Polygon
+from crowdbaro.core.arrays import Points
 from crowdbaro.core.errors import InputError
-from crowdbaro.core.ground import Ground
+from crowdbaro.core.ground import MARGIN_M, Ground
 
 MAX_CAMERAS = 500
 MAX_ZONES = 2000
-MAX_CORNERS = 10_000
-MAX_POINTS = 1000
-MAX_AREA_M2 = 1_000_000  # of the box around all zones
+MAX_AREA_M2 = 1_000_000  # of the box around all zones and lines
 MAX_SPAN_M = 10_000
-MAX_IMAGE_SIDE = 16_384
+LEAST_M = 0.25  # of a line, and in m² of a zone
 
 EngineName = Literal["auto", "openvino", "tensorrt", "cuda", "onnxruntime"]
 IngestName = Literal["auto", "gstreamer", "pyav"]
-
-
-def _check_name(name: str) -> str:
-    # Names become parts of MQTT topics and URLs, and cells in a CSV file.
-    if not (re.fullmatch(r"\w[^/+#]{0,63}", name) and name.isprintable()):
-        raise ValueError("a name is up to 64 characters, starts with a letter or a digit, and has no '/', '+' or '#'")
-    return name
-
-
-def _check_polygon(corners: list[tuple[float, float]]) -> list[tuple[float, float]]:
-    if not 3 <= len(corners) <= MAX_CORNERS:
-        raise ValueError(f"a polygon needs 3 to {MAX_CORNERS} corners, and this has {len(corners)}")
-    if not shapely.Polygon(corners).is_valid:
-        raise ValueError("the polygon crosses itself or has no area; list its corners in order around it")
-    return corners
 
 
 def _check_broker_url(url: str) -> str:
@@ -54,31 +43,32 @@ def _check_broker_url(url: str) -> str:
     return url
 
 
-Name = Annotated[str, AfterValidator(_check_name)]
-Polygon = Annotated[list[tuple[float, float]], AfterValidator(_check_polygon)]
-Side = Annotated[PositiveInt, Field(le=MAX_IMAGE_SIDE)]
-
-
-class Point(Table):
-    pixel: tuple[float, float]
-    world: Annotated[list[float], Field(min_length=2, max_length=3)]
-
-
-class CameraConfig(Table):
-    source: Annotated[str, Field(min_length=1, repr=False)]
-    image_size: tuple[Side, Side]
-    points: Annotated[list[Point], Field(max_length=MAX_POINTS)]
-
-    @model_validator(mode="after")
-    def _check_points(self) -> Self:
-        if len(self.points) < 4:
-            raise ValueError(f"four or more points are needed, and there are {len(self.points)}")
-        return self
+def _check_plan(image: str) -> str:
+    if not image.lower().endswith((".png", ".jpg", ".jpeg", ".webp")):
+        raise ValueError("a plan is a PNG, JPEG or WebP file")
+    return image
 
 
 class Zone(Table):
     polygon: Polygon
+    instruction: Annotated[str, Field(max_length=500)] | None = None
+    faces: str | None = None  # one of the site's targets
     alerts: Rules = Rules()
+
+
+class Line(Table):
+    ends: tuple[Pair, Pair]
+
+
+class Plan(Table):
+    image: Annotated[str, AfterValidator(_check_plan)]
+    top_left: Pair
+    size_m: tuple[PositiveFloat, PositiveFloat]
+
+
+class Clips(Table):
+    enabled: bool = False
+    keep_hours: Annotated[float, Field(gt=0, le=24 * 365)] = 72
 
 
 class Mqtt(Table):
@@ -87,26 +77,43 @@ class Mqtt(Table):
 
 class Site(Table):
     name: Name
+    crs: Annotated[str, Field(min_length=1, max_length=5000)] | None = None
+    origin: Origin | None = None
     walkable: Annotated[list[Polygon], Field(min_length=1)] | None = None
+    walls: Annotated[list[Polygon], Field(max_length=MAX_ZONES)] = []
+    plan: Plan | None = None
     head_height_m: Annotated[float, Field(ge=0, le=3)] = 1.7
     model: str = "csrnet-lite"
     engine: EngineName = "auto"
     ingest: IngestName = "auto"
     cameras: Annotated[dict[Name, CameraConfig], Field(max_length=MAX_CAMERAS)] = {}
     zones: Annotated[dict[Name, Zone], Field(min_length=1, max_length=MAX_ZONES)]
+    lines: Annotated[dict[Name, Line], Field(max_length=MAX_ZONES)] = {}
+    targets: dict[Name, Pair] = {}
     alerts: Rules = Rules()
+    acknowledge_within_s: PositiveFloat = 60
+    keep_history_days: Annotated[float, Field(gt=0, le=36_500)] = 30
+    clips: Clips = Clips()
     mqtt: Mqtt = Mqtt()
     _path: Path = PrivateAttr(Path("site.toml"))
 
     @classmethod
     def load(cls, path: Path) -> "Site":
-        site = read_toml(path, cls)
+        return cls.parse(read_text(path, MAX_BYTES), path)
+
+    @classmethod
+    def parse(cls, text: str, path: Path) -> "Site":
+        site = checked(parse_toml(text, path), cls, path)
         site._path = path
         return site
 
     @property
     def folder(self) -> Path:
         return self._path.parent
+
+    @cached_property
+    def coordinates(self) -> Coordinates:
+        return Coordinates(self.crs, self.origin, next(iter(self.zones.values())).polygon[0])
 
     def error(self, place: str, cause: object) -> InputError:
         return InputError(f"{self._path}: {place}: {cause}")
@@ -116,32 +123,68 @@ class Site(Table):
         source = self.cameras[camera].source
         return str((self.folder / source).absolute()) if source_kind(source) == "file" else source
 
+    def public(self) -> dict[str, Any]:
+        """The keys that were given, without the addresses of cameras and broker, which may hold passwords."""
+        keys = self.model_dump(mode="json", exclude_unset=True, exclude={"mqtt"})
+        for camera in keys.get("cameras", {}).values():
+            camera["source"] = source_kind(camera["source"])
+        return keys
+
     def rules(self, zone: str) -> Rules:
         return self.alerts.overridden_by(self.zones[zone].alerts)
 
     def ground(self) -> Ground:
-        return Ground(self._zone_areas(), self._walkable_area())
+        faced = {name: self.metres(self.targets[zone.faces]) for name, zone in self.zones.items() if zone.faces}
+        return Ground(self.zone_areas(), self.walkable_area(), self.line_shapes(), faced)
 
-    def _zone_areas(self) -> dict[str, shapely.Polygon]:
-        return {name: shapely.Polygon(zone.polygon) for name, zone in self.zones.items()}
+    def metres(self, written: object) -> Points:
+        return self.coordinates.to_metres(np.array(written, float))
 
-    def _walkable_area(self) -> shapely.Geometry | None:
-        return shapely.union_all([shapely.Polygon(corners) for corners in self.walkable]) if self.walkable else None
+    def zone_areas(self) -> dict[str, shapely.Polygon]:
+        return {name: shapely.Polygon(self.metres(zone.polygon)) for name, zone in self.zones.items()}
+
+    def line_shapes(self) -> dict[str, shapely.LineString]:
+        return {name: shapely.LineString(self.metres(line.ends)) for name, line in self.lines.items()}
+
+    def walkable_area(self) -> shapely.Geometry | None:
+        """None where people can stand anywhere."""
+        if not (self.walkable or self.walls):
+            return None
+        walkable, walls = (
+            shapely.union_all([shapely.Polygon(self.metres(corners)) for corners in polygons])
+            for polygons in (self.walkable or [], self.walls)
+        )
+        around = shapely.GeometryCollection([*self.zone_areas().values(), *self.line_shapes().values()]).envelope
+        return (walkable if self.walkable else around.buffer(3 * MARGIN_M)) - walls
 
     @model_validator(mode="after")
-    def _check_zones(self) -> Self:
-        areas, walkable = self._zone_areas(), self._walkable_area()
-        west, south, east, north = shapely.total_bounds(list(areas.values()))
+    def _check_ground(self) -> Self:
+        if self.crs and self.origin:
+            raise ValueError("give crs or origin, not both: origin is for a site in local metres")
+        areas, lines, walkable = self.zone_areas(), self.line_shapes(), self.walkable_area()
+        west, south, east, north = shapely.total_bounds([*areas.values(), *lines.values()])
         width, depth = east - west, north - south
         if width * depth > MAX_AREA_M2 or max(width, depth) > MAX_SPAN_M:
             raise ValueError(
                 f"zones: they span {width:.0f} by {depth:.0f} m, past the limit of 1 km² or 10 km; are they in metres?"
             )
         for name, area in areas.items():
-            if (area if walkable is None else area & walkable).area < 0.25:
-                raise ValueError(f"zones.{name}.polygon: less than 0.25 m² of it is walkable ground; is it in metres?")
-            rules = self.rules(name)
-            for kind, rule in (("pressure", rules.pressure), ("density", rules.density)):
+            if (area if walkable is None else area & walkable).area < LEAST_M:
+                raise ValueError(
+                    f"zones.{name}.polygon: less than {LEAST_M} m² of it is walkable ground; is it in metres? "
+                    'For degrees, set crs = "WGS84"'
+                )
+        for name, line in lines.items():
+            if (line if walkable is None else line & walkable.buffer(0.01)).length < LEAST_M:
+                raise ValueError(f"lines.{name}.ends: less than {LEAST_M} m of it is on walkable ground")
+        return self
+
+    @model_validator(mode="after")
+    def _check_alerts(self) -> Self:
+        for name, zone in self.zones.items():
+            if zone.faces is not None and zone.faces not in self.targets:
+                raise ValueError(f"zones.{name}.faces: '{zone.faces}' is not in [targets]")
+            for kind, rule in self.rules(name).levelled().items():
                 if rule.critical < rule.warning:
                     raise ValueError(
                         f"zones.{name}: alerts.{kind}.critical ({rule.critical:g}) is below its warning level"

@@ -2,12 +2,14 @@
 
 import difflib
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
+from crowdbaro.config.text import read_text
 from crowdbaro.core.errors import InputError
 
 MAX_BYTES = 4_000_000
@@ -33,21 +35,27 @@ T = TypeVar("T", bound=Table)
 
 
 def read_toml(path: Path, model: type[T]) -> T:
+    return checked(parse_toml(read_text(path, MAX_BYTES), path), model, path)
+
+
+def parse_toml(text: str, name: object) -> dict[str, Any]:
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path}: larger than the limit of {MAX_BYTES // 1_000_000} MB")
-        return model.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from None
+        return tomllib.loads(text)
+    except ValueError as error:
+        raise InputError(f"{name}: not valid TOML: {error}") from None
     except RecursionError:
-        raise InputError(f"{path}: brackets are nested too deeply") from None
+        raise InputError(f"{name}: brackets are nested too deeply") from None
+
+
+def checked(given: object, model: type[T], name: object) -> T:
+    try:
+        return model.model_validate(given)
     except ValidationError as error:
-        problems = error.errors()[:MAX_PROBLEMS_SHOWN]
-        raise InputError("\n".join(f"{path}: {_describe(problem)}" for problem in problems)) from None
+        raise InputError("\n".join(f"{name}: {line}" for line in describe_problems(error.errors()))) from None
+
+
+def describe_problems(problems: Sequence[ErrorDetails]) -> list[str]:
+    return [_describe(problem) for problem in problems[:MAX_PROBLEMS_SHOWN]]
 
 
 def _describe(problem: ErrorDetails) -> str:

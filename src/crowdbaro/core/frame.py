@@ -1,5 +1,6 @@
 """A video frame, and the seam that frames come through."""
 
+import math
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +10,7 @@ from crowdbaro.core.arrays import Picture
 
 CONNECT_S = 8.0  # to the first frame
 SILENCE_S = 3.0  # between frames
+KEY_FRAME_S = 2.3
 Planes = tuple[Picture, Picture, Picture]  # Y, then U and V at half its size
 
 
@@ -23,7 +25,22 @@ class Frame:
         return self.fetch()
 
 
+class Gate:
+    """Stands before a decoder. Shut, it passes key frames alone, if they come often enough to keep ground in sight."""
+
+    def __init__(self) -> None:
+        self.key_frames_only = self._shut = False
+        self._key_s = math.inf
+
+    def passes(self, key_frame: bool, t_s: float) -> bool:
+        if key_frame:  # the frames up to the next one all need each other, so it opens and shuts only here
+            self._shut, self._key_s = self.key_frames_only and 0 < t_s - self._key_s < KEY_FRAME_S, t_s
+        return key_frame or not self._shut
+
+
 class FrameSource(Protocol):
+    gate: Gate
+
     def frames(self) -> Generator[Frame, None, None]:
         """Connect, and yield frames until the stream ends. Raises SourceError if it can't be read or falls silent."""
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import shapely
-from scipy import sparse
 
 from crowdbaro.core.arrays import Array, Grid, Points
 
@@ -58,11 +57,10 @@ class GroundGrid:
         share[edge] = shapely.area(shapely.intersection(squares, area)) / CELL_M**2
         return share
 
-    def splat(self, world: Points) -> sparse.csc_array:
-        """A (cells, points) matrix that shares each point among its four nodes. The grid must hold every point."""
+    def corners(self, world: Points) -> tuple[Array, Array]:
+        """(points, 4) cells and weights that share each point among its four nodes. The grid must hold them all."""
         whole, part = np.divmod((world - self.origin) / CELL_M, 1)
         columns = self.shape[1]
-        cells = (whole @ [1, columns]).astype(int)[:, None] + [0, 1, columns, columns + 1]
-        across, along = np.stack([1 - part, part], axis=-1).transpose(1, 0, 2)
-        weights = (along[:, :, None] * across[:, None, :]).ravel().astype(np.float32)
-        return sparse.csc_array((weights, cells.ravel(), np.arange(len(world) + 1) * 4), (self.size, len(world)))
+        cells = (whole @ [1, columns]).astype(np.int32)[:, None] + np.array([0, 1, columns, columns + 1], np.int32)
+        across, along = np.stack([1 - part, part], axis=-1, dtype=np.float32).transpose(1, 0, 2)
+        return cells, (along[:, :, None] * across[:, None, :]).reshape(-1, 4)

@@ -1,6 +1,7 @@
 """What one camera, or one file of trajectories, reports: people and their motion, in metres."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -15,11 +16,11 @@ MIN_KERNEL_SHARE = 0.2  # dividing by less would turn one person in a corner int
 
 
 class View:
-    """The ground that one source sees. It is fixed for as long as the source stays where it is."""
+    """The ground that one source sees."""
 
     def __init__(self, ground: Ground, patch: Patch, grid: GroundGrid, seen: Grid, detail: Grid | float = 1.0) -> None:
         """`seen` is the share of each cell in view. Where views overlap, the one with more `detail` counts more."""
-        self.ground, self.patch, self.grid, self.seen = ground, patch, grid, seen
+        self.ground, self.patch, self.grid, self.seen, self._detail = ground, patch, grid, seen, detail
         self.kernel_share = kernel_sum(seen * ground.walkable[patch] * CELL_M**2).clip(MIN_KERNEL_SHARE)
         self.measured = (seen >= MIN_SEEN) & (ground.walkable[patch] > 0)
         self.weight = np.asarray(self.measured * self.kernel_share * detail, np.float32)
@@ -28,28 +29,48 @@ class View:
     def of_everything(cls, ground: Ground) -> "View":
         return cls(ground, (slice(None), slice(None)), ground.grid, np.ones(ground.grid.shape, np.float32))
 
+    def zones(self) -> list[str]:
+        """Those that it measures some of."""
+        measured = np.zeros(self.ground.grid.shape, bool)
+        measured[self.patch] = self.measured
+        cells = self.ground.cores.sums(measured.take(self.ground.cores.cells))
+        return [zone for zone, count in zip(self.ground.zones, cells, strict=False) if count]
 
+    def without(self, hidden: Grid) -> "View":
+        return View(self.ground, self.patch, self.grid, self.seen * ~hidden, self._detail)
+
+
+@dataclass(frozen=True, eq=False)
 class Places:
     """Where a source's measurements lie on the ground: a tracked person each, or a block of a camera's pixels each."""
 
-    def __init__(self, view: View, world: Points) -> None:
+    view: View
+    to_cells: sparse.csc_array  # (cells, places)
+    # In step with each other: a place, an area that it is in, the share of it that is, and the cell that holds it.
+    place: Array
+    area: Array
+    share: Array
+    cell: Array
+
+    @classmethod
+    def at(cls, view: View, world: Points) -> "Places":
         """`world` is (places, samples, 2). A place is spread evenly over its samples; NaN ones are dropped."""
         count, samples = world.shape[:2]
         points = world.reshape(-1, 2)
         kept = np.flatnonzero(view.grid.holds(points))
         kept = kept[view.ground.can_hold_a_head(points[kept])]
         points, owner = points[kept], kept // samples
-        spread = sparse.csr_array(
-            (np.full(len(kept), 1 / samples, np.float32), owner, np.arange(len(kept) + 1)), (len(kept), count)
-        )
-        inside, zone = view.ground.zones_at(points)
-        self.view = view
-        self.to_cells = (view.grid.splat(points) @ spread).tocsr()
-        self.to_zones = sparse.csr_array(
-            (np.full(len(zone), 1 / samples), (zone, owner[inside])), (len(view.ground.zones), count)
-        )
-        self.cell = np.zeros(count, int)
-        self.cell[owner] = view.grid.nearest_cell(points)
+        cells, weights = view.grid.corners(points)
+        starts = np.searchsorted(owner, np.arange(count + 1)) * 4
+        to_cells = sparse.csc_array((weights.ravel() / samples, cells.ravel(), starts), (view.grid.size, count))
+        inside, area = view.ground.areas_at(points)
+        hits: Array = np.ones(len(inside), np.float32)
+        if samples > 1:
+            to_cells.sum_duplicates()
+            _, first, hits = np.unique(area * count + owner[inside], return_index=True, return_counts=True)
+            inside, area = inside[first], area[first]
+        share = np.asarray(hits / samples, np.float32)
+        return cls(view, to_cells, owner[inside], area, share, view.grid.nearest_cell(points[inside]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,20 +79,22 @@ class Observation:
     places: Places
     people: Array  # at each place
     velocity: Points | None  # m/s at each place, NaN where unknown; None if no motion could be measured
+    remark: str | None = None  # what the source can't measure just now, and why
 
+    @cached_property
     def fields(self) -> tuple[Grid, Grid | None]:
         """Density and mean velocity around each node of the view.
 
         People move to cells first and are divided by area last, so none is made or lost.
         """
-        view = self.places.view
-        density = self._around_nodes(self.people[:, None]) / view.kernel_share
-        if self.velocity is None:
+        view, velocity = self.places.view, self.velocity
+        values = np.empty((len(self.people), 1 if velocity is None else 4), np.float32)
+        values[:, 0] = self.people
+        if velocity is not None:
+            values[:, 1], values[:, 2], values[:, 3] = self.people, *(self.people * velocity.T)
+            values[np.isnan(velocity[:, 0]), 1:] = 0
+        sums = kernel_sum((self.places.to_cells @ values).reshape(*view.grid.shape, -1)).reshape(*view.grid.shape, -1)
+        density = sums[..., 0] / view.kernel_share
+        if velocity is None:
             return density, None
-        moving = np.where(np.isnan(self.velocity[:, 0]), 0, self.people)[:, None]
-        sums = self._around_nodes(np.hstack([moving * np.nan_to_num(self.velocity), moving]))
-        return density, sums[..., :2] / np.where(sums[..., 2:] > 1e-3, sums[..., 2:], np.nan)
-
-    def _around_nodes(self, values: Array) -> Grid:
-        cells = self.places.to_cells @ values.astype(np.float32)
-        return kernel_sum(cells.reshape(*self.places.view.grid.shape, -1))
+        return density, sums[..., 2:] / np.where(sums[..., 1:2] > 1e-3, sums[..., 1:2], np.nan)

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Protocol
+from typing import Literal, Protocol
 
-from crowdbaro.core.events import AlertEvent
-from crowdbaro.core.readings import ZoneReading
+from crowdbaro.core.events import AlertEvent, Level
+from crowdbaro.core.readings import LineReading, ZoneReading
+
+Change = Literal["raised", "level", "resolved", "acknowledged", "escalated", "shelved", "unshelved"]
 
 
 @dataclass(frozen=True)
@@ -15,31 +17,64 @@ class ReadingMessage(ZoneReading):
 
 
 @dataclass(frozen=True)
+class LineMessage(LineReading):
+    time: datetime
+    valid_until: datetime
+
+
+@dataclass(frozen=True)
+class Signature:
+    by: str
+    time: datetime
+    note: str
+
+
+@dataclass(frozen=True)
+class Shelf(Signature):
+    until: datetime
+    level: Level  # a higher one ends the shelf
+
+
+@dataclass(frozen=True, kw_only=True)
 class EventMessage(AlertEvent):
+    """An alert's whole state, after one change to it."""
+
     time: datetime
     sequence: int
+    change: Change | None = None
+    since: datetime | None = None
+    instruction: str | None = None
+    drill: bool = False
+    acknowledged: Signature | None = None
+    escalated: bool = False
+    shelved: Shelf | None = None
 
 
 @dataclass(frozen=True)
 class CameraStatus:
     name: str
     problem: str | None  # None while it is measuring
+    remark: str | None  # what it can't measure, though it is measuring
     frames: int  # analysed so far
-    dropped: int  # that were due, and were overtaken by a newer one
+    dropped: int  # that were due, and were not analysed
+    delay_s: float | None  # from the last analysed frame's arrival to its measurement
 
 
 @dataclass(frozen=True)
 class Update:
     """Everything that one tick of the service has to say."""
 
+    site: str
     time: datetime
     readings: list[ReadingMessage]
+    lines: list[LineMessage]
     events: list[EventMessage]  # new in this tick
     alerts: list[EventMessage]  # the last event of each zone and kind, firing or resolved
     cameras: list[CameraStatus]
     broker_connected: bool
     undelivered: int  # events that the broker has yet to confirm
     store_problem: str | None
+    site_problem: str | None  # why the site file on disk is not the one in force
 
 
 class Sink(Protocol):

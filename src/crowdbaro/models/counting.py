@@ -32,8 +32,12 @@ def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterat
 
 def density_map(model: DensityModel, picture: Picture) -> Array:
     """People in each block of the picture; the sum is its count."""
-    width, height = size = model.info.still_size(picture.shape[1::-1])
-    picture, stride = resized(picture, size), model.info.stride
+    return tiled(model, resized(picture, model.info.still_size(picture.shape[1::-1])))
+
+
+def tiled(model: DensityModel, picture: Picture) -> Array:
+    """The model's output for a picture of an `input_size`, however large."""
+    (height, width), stride = picture.shape[:2], model.info.stride
     return np.block(
         [
             [

@@ -75,6 +75,8 @@ class Publisher:
             self._readings_sent_s = t_s
             for reading in update.readings:
                 self._client.publish(f"{self.root}/zones/{reading.zone}/reading", to_json(reading))
+            for line in update.lines:
+                self._client.publish(f"{self.root}/lines/{line.line}/reading", to_json(line))
 
     def newly_confirmed(self) -> list[int]:
         """The sequence numbers that the broker has confirmed since the last call."""

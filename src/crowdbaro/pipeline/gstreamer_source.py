@@ -12,7 +12,7 @@ import gi
 import numpy as np
 
 from crowdbaro.config.sources import redacted, source_kind
-from crowdbaro.core.frame import CONNECT_S, SILENCE_S, Frame, Planes, SourceError
+from crowdbaro.core.frame import CONNECT_S, SILENCE_S, Frame, Gate, Planes, SourceError
 
 if sys.platform == "linux":
     # GStreamer brings libunwind, whose functions would shadow GCC's; OpenVINO's first C++ exception then aborts.
@@ -40,7 +40,7 @@ RTSP_SETTINGS = {"protocols": "tcp", "buffer-mode": "none", "latency": "100"}
 class GStreamerSource:
     def __init__(self, source: str, live: bool = True) -> None:
         """Unless it is `live`, a written pipeline is read like a file: every frame, as fast as they are taken."""
-        self._source, self._kind = source, source_kind(source)
+        self._source, self._kind, self.gate = source, source_kind(source), Gate()
         self._live = live and self._kind != "file"
 
     def frames(self) -> Generator[Frame, None, None]:
@@ -81,11 +81,11 @@ class GStreamerSource:
         else:
             address = Path(self._source).as_uri() if self._kind == "file" else self._source
             pipeline.get_by_name("source").set_property("device" if self._kind == "device" else "uri", address)
-        pipeline.connect("deep-element-added", lambda _pipeline, _bin, element: _tune(element))
+        pipeline.connect("deep-element-added", lambda _pipeline, _bin, element: _tune(element, self.gate))
         return pipeline
 
 
-def _tune(element: Any) -> None:
+def _tune(element: Any, gate: Gate) -> None:
     name = element.get_factory().get_name() if element.get_factory() else ""
     if name == "rtspsrc":
         for key, value in RTSP_SETTINGS.items():
@@ -93,6 +93,13 @@ def _tune(element: Any) -> None:
     elif name.startswith("avdec_") and element.find_property("max-threads"):
         element.set_property("max-threads", 1)
         element.set_property("output-corrupt", False)  # the grey smear before a key frame would count as nobody
+        element.get_static_pad("sink").add_probe(Gst.PadProbeType.BUFFER, _at_gate, gate)
+
+
+def _at_gate(_pad: Any, probe: Any, gate: Gate) -> Any:
+    buffer = probe.get_buffer()
+    passes = gate.passes(not buffer.has_flags(Gst.BufferFlags.DELTA_UNIT), buffer.pts / Gst.SECOND)
+    return Gst.PadProbeReturn.OK if passes else Gst.PadProbeReturn.DROP
 
 
 def _keep_camera_time(element: Any) -> None:

@@ -8,8 +8,10 @@ from pathlib import Path
 
 from crowdbaro.config.site import Site
 from crowdbaro.config.sources import source_kind
+from crowdbaro.core.arrays import Picture
 from crowdbaro.core.frame import Frame, FrameSource, SourceError
 from crowdbaro.core.pressure import STEP_S
+from crowdbaro.pipeline.pixels import rgb
 from crowdbaro.pipeline.pyav_source import PyAvSource
 
 EARLY_S = 0.015  # a frame this much before it is due will do
@@ -20,25 +22,41 @@ LONGEST_GAP_S = 3600  # a longer one in a recording is a clock being set, not ti
 def open_sources(site: Site, live: bool = True) -> tuple[str, dict[str, FrameSource]]:
     """The name of the library that reads the cameras, and a source for each."""
     library, opener = _library(site, live)
-    for name in site.cameras:
-        source, place = site.source(name), f"cameras.{name}.source"
-        kind = source_kind(source)
-        if kind == "pipeline" and opener is PyAvSource:
-            raise site.error(place, "a GStreamer pipeline needs GStreamer and the gstreamer extra")
-        if kind in ("url", "device") and not live:
-            raise site.error(place, "`analyze` takes recordings; use `run` for a live source")
-        # Motion JPEG over HTTP, for one, has no timestamps, and FFmpeg would make them up.
-        if kind == "url" and not source.lower().startswith(("rtsp://", "rtsps://")):
-            raise site.error(
-                place, "a URL must be rtsp:// or rtsps://; for others, give a path or a GStreamer pipeline"
-            )
-        if kind == "file" and not Path(source).is_file():
-            raise site.error(place, f"there is no file {source}")
-    return library, {name: opener(site.source(name)) for name in site.cameras}
+    return library, {name: opener(_checked_source(site, name, opener is PyAvSource, live)) for name in site.cameras}
+
+
+def first_picture(site: Site, camera: str) -> Picture:
+    """RGB. Raises SourceError, or InputError for a source that can't be right."""
+    _, opener = _library(site, live=True)
+    return first_picture_of(opener(_checked_source(site, camera, opener is PyAvSource, live=True)))
+
+
+def first_picture_of(source: FrameSource) -> Picture:
+    with closing(source.frames()) as frames:
+        for frame in frames:
+            return rgb(frame, (frame.size[0] // 2 * 2, frame.size[1] // 2 * 2))
+    raise SourceError("it gave no frame")
+
+
+def _checked_source(site: Site, camera: str, pyav: bool, live: bool) -> str:
+    source, place = site.source(camera), f"cameras.{camera}.source"
+    kind = source_kind(source)
+    if kind == "pipeline" and pyav:
+        raise site.error(place, "a GStreamer pipeline needs GStreamer and the gstreamer extra")
+    if kind in ("url", "device") and not live:
+        raise site.error(place, "`analyze` takes recordings; use `run` for a live source")
+    # Motion JPEG over HTTP, for one, has no timestamps, and FFmpeg would make them up.
+    if kind == "url" and not source.lower().startswith(("rtsp://", "rtsps://")):
+        raise site.error(place, "a URL must be rtsp:// or rtsps://; for others, give a path or a GStreamer pipeline")
+    if kind == "file" and not Path(source).is_file():
+        raise site.error(place, f"there is no file {source}")
+    return source
 
 
 def _library(site: Site, live: bool) -> tuple[str, Callable[[str], FrameSource]]:
-    if site.ingest != "pyav":
+    # Every frame that GStreamer decodes passes through Python, which costs more than reading a file is worth.
+    all_files = all(source_kind(camera.source) == "file" for camera in site.cameras.values())
+    if site.ingest == "gstreamer" or (site.ingest == "auto" and not all_files):
         try:
             from crowdbaro.pipeline.gstreamer_source import VERSION, GStreamerSource
         except (ImportError, ValueError) as error:

@@ -4,70 +4,101 @@ import cv2
 import numpy as np
 
 from crowdbaro.core.arrays import Array, Picture, Points
-from crowdbaro.pipeline.flow import Flow, evenly_lit, flow_size
+from crowdbaro.core.frame import Frame
+from crowdbaro.pipeline.flow import LIGHT_WINDOW, LIT_MEAN, Flow, evenly_lit, flow_size
 from crowdbaro.pipeline.footprint import Footprint
-from crowdbaro.pipeline.shake import Shake, Sway
+from crowdbaro.pipeline.shake import CommonMotion, Shake
+from crowdbaro.pipeline.sight import centres, tile_of
+from crowdbaro.pipeline.walkers import THIN, Walkers
 
 PATCH_PX = 10  # of the flow's picture: shake is fitted to the mean flow in each patch
 LEAST_TEXTURE = 3.0  # grey levels between neighbouring pixels; the flow of a blank wall or the sky is a guess
 COARSEST_M = 0.5  # with more ground under a pixel, the flow's noise would pass for turbulence
 NOBODY = 0.05  # people in a patch and those around it
+MASK_MARGIN_PX = 4  # half of the square that the flow matches
 
 
 class Motion:
     def __init__(self, footprint: Footprint) -> None:
-        self._footprint, self._flow, self._sway = footprint, Flow(), Sway()
-        coarseness = np.linalg.norm(footprint.metres_per_pixel, axis=(1, 2))
-        in_zones = footprint.places.to_zones.sum(axis=0) > 0
-        self.size = width, height = flow_size(footprint.camera.size, np.nanmax(coarseness[in_zones], initial=0))
-        self._too_coarse = ~(coarseness * footprint.camera.size[0] / width <= COARSEST_M)
+        sight, size = footprint.sight, footprint.sight.camera.size
+        self._flow, self._common = Flow(), CommonMotion()
+        metres = sight.metres_per_pixel(footprint.pixels)
+        coarseness, in_zones = np.linalg.norm(metres, axis=(1, 2)), footprint.places.place
+        self.size = width, height = flow_size(size, np.nanmax(coarseness[in_zones], initial=0))
         self._patches = columns, rows = width // PATCH_PX, height // PATCH_PX
-        self._metres = np.asarray(footprint.metres_per_pixel * footprint.camera.size / self.size, np.float32)
-        across, down = np.meshgrid((np.arange(columns) + 0.5) / columns, (np.arange(rows) + 0.5) / rows)
-        centres = np.column_stack([across.ravel() * 2 - 1, (down.ravel() * 2 - 1) * height / width])
+        self._pixel, self._patch = (tile_of(footprint.pixels, shape, size) for shape in (self.size, self._patches))
+        self._masked = np.flatnonzero(sight.mask(self.size, 1))
+        self._unmasked = self._pooled(sight.mask(self.size, LIGHT_WINDOW // 2).astype(np.float32)).ravel() == 0
+        unknown = ~(coarseness * size[0] / width <= COARSEST_M) | sight.mask(self.size, MASK_MARGIN_PX).take(
+            self._pixel
+        )
+        metres = metres * size / self.size
         # What lies beyond the zones, up to the sky, is no steadier than their far end.
-        metres = np.linalg.norm(self._metres, axis=1)
-        pixels_per_metre = 1 / np.fmin(metres, np.nanmax(metres[in_zones], axis=0, initial=1e-3))
-        self._shake = Shake(centres, self._pooled(self._as_blocks(pixels_per_metre)).reshape(-1, 2))
-        self._empty = np.zeros(columns * rows, bool)
-        self._crowd_metres = np.zeros_like(self._metres)
+        furthest = np.nanmax(np.linalg.norm(metres[in_zones], axis=1), axis=0, initial=1e-3)
+        of_patches = np.linalg.norm(sight.metres_per_pixel(centres(self._patches, size)) * size / self.size, axis=1)
+        self._shake = Shake((centres(self._patches, size) * 2 - size) / size[0], 1 / np.fmin(of_patches, furthest))
+        metres[unknown] = np.nan
+        self._metres = np.ascontiguousarray(metres.transpose(2, 1, 0), np.float32)  # pixel axis, world axis, place
+        self._counted = np.bincount(self._patch, minlength=columns * rows) > 0
+        self._beyond = np.zeros(columns * rows, np.float32)
+        self._crowd_metres = np.zeros((2, 2, columns * rows))
+        self._walkers, self._zoom, self._thin = Walkers(footprint), np.divide(self.size, size), np.empty(0, int)
+        self._people: Array | None = None  # of a new count
+        self._walking: Array | None = None  # the velocity at the thin places, as at that count
+        self.scenery = np.zeros((rows, columns), bool)  # the patches with nobody in them
 
-    def set_people(self, people: Array) -> None:
-        """Where the network last saw heads: a value for each block."""
-        heads = self._pooled(self._as_blocks(people)) * len(people) / len(self._empty)
+    def set_beyond(self, whole_picture: Array) -> None:
+        """People in each block of the whole picture, for the parts that have no places."""
+        self._beyond = self._pooled(whole_picture).ravel() * whole_picture.size / len(self._beyond)
+
+    def set_people(self, people: Array, density: Array) -> None:
+        """Both at each place, as just counted in the frame that comes next."""
+        self._people, self._thin, self._walking = people, np.flatnonzero((density < THIN) & (people > 0)), None
+        heads = np.where(self._counted, self._by_patch(people), self._beyond).reshape(self.scenery.shape)
         # Bodies reach further below a head than beside it.
-        self._empty = cv2.boxFilter(heads, -1, (3, 5), anchor=(1, 3), normalize=False).ravel() < NOBODY
-        measured = people * self._footprint.places.to_cells.sum(axis=0)
-        self._crowd_metres = np.nan_to_num(self._metres) * (measured / max(measured.sum(), 1))[:, None, None]
+        self.scenery = cv2.boxFilter(heads, -1, (3, 5), anchor=(1, 3), normalize=False) < NOBODY
+        weighted = np.nan_to_num(self._metres) * people / max(people.sum(), 1)
+        self._crowd_metres = np.array([[self._by_patch(each) for each in axis] for axis in weighted])
 
-    def __call__(self, t_s: float, luma: Picture) -> Points | None:
-        """m/s at each block, from a picture of `size`. None if there is no earlier picture to compare with."""
-        picture = evenly_lit(luma)
-        if (measured := self._flow(t_s, picture)) is None:
+    def evenly_lit(self, luma: Picture) -> Picture:
+        """What `__call__` takes, from a picture of `size`. Masks are blank in it."""
+        lit = evenly_lit(luma)
+        lit.put(self._masked, LIT_MEAN)
+        return lit
+
+    def __call__(self, frame: Frame, lit: Picture) -> Points | None:
+        """m/s at each place. None if there is no earlier picture to compare with."""
+        people, self._people = self._people, None
+        if (measured := self._flow(frame, lit)) is None:
             return None
-        flow, span_s = measured
-        shake, vouched = self._shake(t_s, self._pooled(flow).reshape(-1, 2), self._textured(picture), self._empty)
-        blocks: Points = cv2.resize(flow, self._footprint.blocks, interpolation=cv2.INTER_AREA).reshape(-1, 2)
-        removed = np.zeros(2)
+        flow, then = measured
+        t_s, span_s = frame.t_s, frame.t_s - then.t_s
+        shake, vouched = self._shake(t_s, self._pooled(flow).reshape(-1, 2), self._textured(lit), self.scenery.ravel())
+        own, removed = flow.reshape(-1, 2).take(self._pixel, axis=0), np.zeros(2)
         if shake is not None:
-            shake = self._spread_over_blocks(shake)
-            blocks -= shake
+            own -= shake.astype(np.float32).take(self._patch, axis=0)
             if not vouched:
-                removed = np.einsum("nij,nj->i", self._crowd_metres, shake) / -span_s
-        velocity = (self._metres[..., 0] * blocks[:, :1] + self._metres[..., 1] * blocks[:, 1:]) / -span_s
-        velocity[self._too_coarse] = np.nan
-        return np.asarray(velocity + self._sway(t_s, removed), np.float32)
+                removed = np.einsum("jin,nj->i", self._crowd_metres, shake) / -span_s
+        velocity = (self._metres[0] * own[:, 0] + self._metres[1] * own[:, 1]) / -span_s
+        velocity += self._common(t_s, removed)[:, None]
+        if people is not None and frame.size == then.size:
+            # On a bare floor the walkers are all that the flow can follow, and what they share is no shake.
+            shaken = np.zeros((len(self._thin), 2))
+            if vouched and shake is not None:
+                shaken = shake[self._patch[self._thin]] / self._zoom
+            offsets = self._walkers.offsets(people, self._thin, frame.planes[0], then.planes[0], span_s, shaken)
+            self._walking = np.einsum("jin,nj->in", self._metres[..., self._thin], offsets * self._zoom) / -span_s
+        velocity[:, self._thin] = np.nan if self._walking is None else self._walking
+        return np.asarray(velocity.T)
 
-    def _textured(self, picture: Picture) -> Array:
-        across, down = cv2.absdiff(picture[:, 1:], picture[:, :-1]), cv2.absdiff(picture[1:], picture[:-1])
-        return np.asarray(np.minimum(self._pooled(across), self._pooled(down)).ravel() >= LEAST_TEXTURE)
+    def _textured(self, lit: Picture) -> Array:
+        across, down = cv2.absdiff(lit[:, 1:], lit[:, :-1]), cv2.absdiff(lit[1:], lit[:-1])
+        return np.asarray(
+            (np.minimum(self._pooled(across), self._pooled(down)).ravel() >= LEAST_TEXTURE) & self._unmasked
+        )
 
-    def _as_blocks(self, values: Array) -> Array:
-        return values.reshape(*self._footprint.blocks[::-1], -1).astype(np.float32)
-
-    def _spread_over_blocks(self, patch_flow: Points) -> Points:
-        image = patch_flow.reshape(*self._patches[::-1], 2).astype(np.float32)
-        return cv2.resize(image, self._footprint.blocks).reshape(-1, 2)
+    def _by_patch(self, values: Array) -> Array:
+        return np.bincount(self._patch, values, len(self._beyond))
 
     def _pooled(self, image: Array) -> Array:
         return cv2.resize(image, self._patches, interpolation=cv2.INTER_AREA)

@@ -3,8 +3,10 @@
 import cv2
 import numpy as np
 
-from crowdbaro.core.arrays import Picture
+from crowdbaro.core.arrays import Picture, Points
 from crowdbaro.core.frame import Frame
+
+WHOLE = np.array([[0, 0], [1, 1]])
 
 
 def scaled(plane: Picture, size: tuple[int, int]) -> Picture:
@@ -14,8 +16,11 @@ def scaled(plane: Picture, size: tuple[int, int]) -> Picture:
     return cv2.resize(plane, size, interpolation=cv2.INTER_AREA if plane.shape[1] > 1.3 * size[0] else cv2.INTER_LINEAR)
 
 
-def rgb(frame: Frame, size: tuple[int, int]) -> Picture:
-    """Both sides of `size` are even."""
+def rgb(frame: Frame, size: tuple[int, int], crop: Points = WHOLE) -> Picture:
+    """Both sides of `size` are even. `crop` is a top left and a bottom right, as shares of the picture."""
+    (left, top), (right, bottom) = np.rint(crop * frame.size / 2).astype(int)
     (y, u, v), half = frame.planes, (size[0] // 2, size[1] // 2)
-    chroma = np.dstack([scaled(u, half), scaled(v, half)])
-    return cv2.cvtColorTwoPlane(scaled(y, size), chroma, cv2.COLOR_YUV2RGB_NV12)
+    chroma = cv2.merge([scaled(plane[top:bottom, left:right], half) for plane in (u, v)])
+    return cv2.cvtColorTwoPlane(
+        scaled(y[2 * top : 2 * bottom, 2 * left : 2 * right], size), chroma, cv2.COLOR_YUV2RGB_NV12
+    )

@@ -3,21 +3,23 @@
 import sys
 from collections.abc import Generator
 from functools import partial
+from pathlib import Path
 from typing import cast
 
 import av
 import numpy as np
 
 from crowdbaro.config.sources import source_kind
-from crowdbaro.core.frame import CONNECT_S, SILENCE_S, Frame, Planes, SourceError
+from crowdbaro.core.frame import CONNECT_S, SILENCE_S, Frame, Gate, Planes, SourceError
 
 # Finding a stream's frame rate would hold its first seconds back, and timestamps make it needless.
 LIVE_OPTIONS = {"rtsp_transport": "tcp", "fpsprobesize": "0", "analyzeduration": "500000"}
+PLAIN_FORMATS = {"mov": ".mp4", "matroska": ".mkv", "avi": ".avi", "mpegts": ".ts"}
 
 
 class PyAvSource:
     def __init__(self, source: str) -> None:
-        self._source, self._kind = source, source_kind(source)
+        self._source, self._kind, self.gate = source, source_kind(source), Gate()
 
     def frames(self) -> Generator[Frame, None, None]:
         live = self._kind != "file"
@@ -32,7 +34,10 @@ class PyAvSource:
                     raise SourceError("it holds no video")
                 stream = container.streams.video[0]
                 stream.thread_count = 1  # cameras already run side by side, and each further thread delays a frame
+                tick_s = float(stream.time_base or 0)
                 for packet in container.demux(stream):
+                    if packet.size and not self.gate.passes(packet.is_keyframe, (packet.pts or 0) * tick_s):
+                        continue
                     try:
                         decoded = packet.decode()
                     except av.InvalidDataError:
@@ -51,6 +56,15 @@ def duration_s(path: str) -> float | None:
     try:
         with av.open(path) as container:
             return container.duration / av.time_base if container.duration else None
+    except av.FFmpegError:
+        return None
+
+
+def video_suffix(path: Path) -> str | None:
+    """The suffix that suits a plain video file. None for anything else, such as a playlist that names other files."""
+    try:
+        with av.open(str(path), options={"format_whitelist": ",".join(PLAIN_FORMATS)}) as container:
+            return PLAIN_FORMATS[container.format.name.split(",")[0]]
     except av.FFmpegError:
         return None
 

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 
 from crowdbaro.core.observation import Observation
 from crowdbaro.core.pressure import STEP_S
-from crowdbaro.pipeline.monitor import Monitor, Tick
+from crowdbaro.core.tick import Tick
+from crowdbaro.pipeline.monitor import Monitor
 
-# Seconds into the recording, the source's name, and what it observed: None for a frame that was no use.
-Sighting = tuple[float, str, Observation | None]
+# Seconds into the recording, the source's name, and what it observed or else why its frame was no use.
+Sighting = tuple[float, str, Observation | str]
 SLACK_S = 1e-4
 
 
@@ -20,7 +21,9 @@ def replay(monitor: Monitor, sightings: Iterable[Sighting]) -> Iterator[Tick]:
         while due_s < time_s - SLACK_S:
             yield monitor.tick(due_s)
             due_s += STEP_S
-        if observation:
+        if isinstance(observation, str):
+            monitor.report(source, observation)
+        else:
             monitor.observe(source, observation, time_s)
     if due_s < time_s + STEP_S:
         yield monitor.tick(due_s)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import cv2
 
-from crowdbaro.calibration.site_cameras import site_camera
+from crowdbaro.calibration.site_cameras import describe_survey, sound_survey
+from crowdbaro.calibration.survey import Survey
 from crowdbaro.config.site import Site
 from crowdbaro.config.sources import redacted, source_kind
 from crowdbaro.core.errors import InputError
@@ -15,8 +16,9 @@ from crowdbaro.core.observation import View
 from crowdbaro.models.loading import load_model
 from crowdbaro.models.model import DensityModel
 from crowdbaro.pipeline.camera_step import CameraStep
-from crowdbaro.pipeline.footprint import Footprint, UnseenError
+from crowdbaro.pipeline.footprint import Footprint
 from crowdbaro.pipeline.ingest import open_sources, sampled
+from crowdbaro.pipeline.sight import Sight, UnseenError
 
 
 @dataclass(frozen=True)
@@ -26,31 +28,46 @@ class Rig:
     model: DensityModel
     sources: Mapping[str, FrameSource]
     steps: Mapping[str, CameraStep]
+    surveys: Mapping[str, Survey]
 
     @property
-    def views(self) -> list[View]:
-        return [step.footprint.view for step in self.steps.values()]
+    def views(self) -> dict[str, View]:
+        return {name: step.footprint.sight.view for name, step in self.steps.items()}
+
+    def calibrations(self) -> dict[str, str]:
+        return {name: describe_survey(self.site, survey) for name, survey in self.surveys.items()}
 
     def describe(self) -> str:
         cameras = f"{len(self.steps)} camera{'s' * (len(self.steps) > 1)}"
         return f"Site {self.site.name}: {cameras} through {self.ingest}, {self.model.info.name} on {self.model.engine}"
 
 
-def build_rig(site: Site, simulated: Mapping[str, FrameSource] | None = None, live: bool = True) -> Rig:
-    """Everything that can be refused is refused here, before any output is touched."""
+def build_rig(
+    site: Site, simulated: Mapping[str, FrameSource] | None = None, live: bool = True, earlier: Rig | None = None
+) -> Rig:
+    """Everything that can be refused is refused here, before any output is touched.
+
+    An `earlier` rig lends its model, if the site still names the same.
+    """
     if not site.cameras:
         raise site.error("cameras", "there are none; a site without cameras is only for `analyze --trajectories`")
     cv2.setNumThreads(0)  # cameras run side by side, and its own threads would only compete with them
-    cameras = {name: site_camera(site, name) for name in site.cameras}
+    surveys = {name: sound_survey(site, name) for name in site.cameras}
+    if site.plan and not (site.folder / site.plan.image).is_file():
+        raise site.error("plan.image", f"there is no file {site.folder / site.plan.image}")
     ingest, sources = ("the simulator", simulated) if simulated else open_sources(site, live)
     try:
-        model = load_model(site.model, site.engine, site.folder)
+        lent = earlier and (earlier.site.model, earlier.site.engine) == (site.model, site.engine) and earlier.model
+        model = lent or load_model(site.model, site.engine, site.folder)
     except InputError as error:
         raise site.error("model and engine", error) from None
     ground, steps = site.ground(), {}
-    for name, camera in cameras.items():
+    for name, survey in surveys.items():
         try:
-            steps[name] = CameraStep(Footprint(camera, ground, model.info, site.head_height_m), model)
+            sight = Sight(survey.camera, ground, site.head_height_m, site.cameras[name].masks)
+            rules = [site.rules(zone).density for zone in sight.view.zones()]
+            limits = {limit for rule in rules for limit in (rule.warning, rule.critical)}
+            steps[name] = CameraStep(Footprint(sight, model.info), model, sorted(limits))
             if source_kind(site.source(name)) == "file":
                 with closing(sampled(sources[name])) as frames:
                     steps[name].check_shape(next(frames))
@@ -60,7 +77,7 @@ def build_rig(site: Site, simulated: Mapping[str, FrameSource] | None = None, li
             ) from None
         except SourceError as error:
             raise unreadable(site, name, error) from None
-    return Rig(site, ingest, model, sources, steps)
+    return Rig(site, ingest, model, sources, steps, surveys)
 
 
 def unreadable(site: Site, camera: str, error: SourceError) -> InputError:

@@ -4,12 +4,11 @@ Where scenery is in view, whatever moves the scenery is the camera. Where the cr
 them apart: masts and mounts shake at 0.7 Hz or more, and a crowd sways at 0.4 Hz or less.
 """
 
-from collections import deque
-
 import numpy as np
 
 from crowdbaro.core.arrays import Array, Points
 from crowdbaro.core.pressure import MAX_STEP_S
+from crowdbaro.core.recent import Recent
 
 AGREE = 0.1  # flow pixels between a patch of scenery and the fit
 LEAST_SCENERY = 0.03  # of the picture
@@ -32,7 +31,7 @@ class Shake:
         self._left = np.zeros(2)  # recent motion that is left after the scenery's shake, and after the best shift
         # Each patch's recent squared misfit: a flag or a shoulder earns little say.
         self._doubt = np.zeros(len(patches))
-        self._recent = _Recent()
+        self._recent = Recent(MEMORY_S)
 
     def __call__(self, t_s: float, flow: Points, textured: Array, empty: Array) -> tuple[Points | None, bool]:
         """The flow that the camera alone would cause, if any, and whether scenery vouches for it."""
@@ -80,30 +79,17 @@ class Shake:
         return len(history) < 5 or (np.diff(history, 2, axis=0) ** 2).mean() > SHAKING * history.var(axis=0).mean()
 
 
-class Sway:
+class CommonMotion:
     """The slow part of what was taken for shake, which is given back to the crowd, half of MEMORY_S late."""
 
     def __init__(self) -> None:
-        self._recent = _Recent()
+        self._recent = Recent(MEMORY_S)
 
     def __call__(self, t_s: float, removed: Array) -> Array:
         ages_s, history = self._recent.add(t_s, removed)
         weights = np.sin(np.pi * ages_s / MEMORY_S) ** 2
         # A window that has only begun would let shake through.
         return np.asarray(weights @ history / weights.sum()) if ages_s[0] > MEMORY_S - MAX_STEP_S else np.zeros(2)
-
-
-class _Recent:
-    def __init__(self) -> None:
-        self._entries: deque[tuple[float, Array]] = deque()
-
-    def add(self, t_s: float, values: Array) -> tuple[Array, Array]:
-        """The ages and the values of the last MEMORY_S, oldest first."""
-        self._entries.append((t_s, values))
-        while not 0 <= t_s - self._entries[0][0] <= MEMORY_S:
-            self._entries.popleft()
-        times_s, history = zip(*self._entries, strict=True)
-        return t_s - np.array(times_s), np.array(history)
 
 
 def _fit(modes: Array, flow: Points, weights: Array) -> Array:

@@ -1,6 +1,7 @@
 """Tracked people as observations, for the same pressure and alert code that cameras feed."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,22 +9,26 @@ from crowdbaro.config.site import Site
 from crowdbaro.core.arrays import Array
 from crowdbaro.core.observation import Observation, Places, View
 from crowdbaro.core.pressure import STEP_S, VELOCITY_SPAN_S
-from crowdbaro.pipeline.monitor import Monitor, Tick
+from crowdbaro.core.tick import Tick
+from crowdbaro.pipeline.monitor import Monitor
 from crowdbaro.pipeline.replay import SLACK_S, Sighting, replay
 from crowdbaro.pipeline.trajectory_file import Trajectories
 
 LOST_S = 2.0  # after a longer gap, an id is taken for a new person
+SOURCE = "trajectories"
 
 
-def analyse_trajectories(site: Site, tracks: Trajectories) -> Iterator[Tick]:
+def analyse_trajectories(site: Site, tracks: Trajectories) -> tuple[Monitor, Iterator[Tick]]:
+    tracks = replace(tracks, world=site.coordinates.to_metres(tracks.world))
     view = View.of_everything(site.ground())
-    if not len(view.ground.zones_at(tracks.world[:: 1 + len(tracks.world) // 100_000])[0]):
+    if not len(view.ground.areas_at(tracks.world[:: 1 + len(tracks.world) // 100_000])[0]):
         (west, south), (east, north) = tracks.world.min(axis=0), tracks.world.max(axis=0)
         raise site.error(
             "zones",
             f"nobody enters any; the trajectories span x {west:.1f} to {east:.1f} m and y {south:.1f} to {north:.1f} m",
         )
-    return replay(Monitor(site, [view]), _sightings(tracks, view))
+    monitor = Monitor(site, {SOURCE: view})
+    return monitor, replay(monitor, _sightings(tracks, view))
 
 
 def _sightings(tracks: Trajectories, view: View) -> Iterator[Sighting]:
@@ -36,7 +41,7 @@ def _sightings(tracks: Trajectories, view: View) -> Iterator[Sighting]:
     for t_s, first, end in zip(times_s.tolist(), ends, ends[1:], strict=False):
         now = states[first:end]
         velocity = now[:, 3:] if times_s[0] < t_s < times_s[-1] else None  # it needs a moment on either side
-        yield t_s, "trajectories", Observation(t_s, Places(view, now[:, None, 1:3]), np.ones(len(now)), velocity)
+        yield t_s, SOURCE, Observation(t_s, Places.at(view, now[:, None, 1:3]), np.ones(len(now)), velocity)
 
 
 def _states(own_s: Array, world: Array, times_s: Array) -> Array:

@@ -8,9 +8,11 @@ from itertools import islice
 
 from crowdbaro.config.sources import source_kind
 from crowdbaro.core.frame import SourceError
+from crowdbaro.core.observation import Observation
+from crowdbaro.core.tick import Tick
+from crowdbaro.pipeline.health import UnusablePictureError
 from crowdbaro.pipeline.ingest import Playhead, sampled
-from crowdbaro.pipeline.monitor import Monitor, Tick
-from crowdbaro.pipeline.picture_health import UnusablePictureError
+from crowdbaro.pipeline.monitor import Monitor
 from crowdbaro.pipeline.pyav_source import duration_s
 from crowdbaro.pipeline.replay import Sighting, replay
 from crowdbaro.pipeline.setup import Rig, unreadable
@@ -19,9 +21,8 @@ BATCH = 25  # sightings that a camera works ahead by
 log = logging.getLogger(__name__)
 
 
-def analyse_recordings(rig: Rig, workers: int) -> Iterator[Tick]:
+def analyse_recordings(rig: Rig, monitor: Monitor, workers: int) -> Iterator[Tick]:
     """A file that breaks part of the way goes blind from there, and its error is raised once the others have ended."""
-    monitor = Monitor(rig.site, rig.views)
     failures: dict[str, SourceError] = {}
     with ThreadPoolExecutor(workers) as pool:
         cameras = [_worked_ahead(_sightings(rig, name, failures), pool) for name in rig.sources]
@@ -37,16 +38,18 @@ def longest_s(rig: Rig) -> float:
 
 
 def _sightings(rig: Rig, name: str, failures: dict[str, SourceError]) -> Generator[Sighting, None, None]:
-    playhead, problem = Playhead(), None
+    playhead, told = Playhead(), set()
     try:
         for frame in sampled(rig.sources[name]):
-            time_s, observation = playhead.advance(frame.t_s), None
+            time_s = playhead.advance(frame.t_s)
             try:
-                observation, problem = rig.steps[name](frame), None
+                seen: Observation | str = rig.steps[name](frame)
             except UnusablePictureError as error:
-                if problem != (problem := str(error)):
-                    log.warning("Camera %s, at %.1f s: %s", name, time_s, problem)
-            yield time_s, name, observation
+                seen = str(error)
+            if (trouble := seen if isinstance(seen, str) else seen.remark) and trouble not in told:
+                told.add(trouble)
+                log.warning("Camera %s, first at %.1f s: %s", name, time_s, trouble)
+            yield time_s, name, seen
     except SourceError as error:
         failures[name] = error
 

@@ -1,33 +1,48 @@
 """The live service: cameras in, and five times a second a tick out to the disk, the broker and the page."""
 
 import logging
-import secrets
 import time
+from collections.abc import Callable
+from concurrent.futures import Future
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from threading import Event, Lock
+from queue import SimpleQueue
+from threading import Event
+from typing import Any, TypeVar, get_args
 
-from crowdbaro.config.sources import source_kind
-from crowdbaro.core.observation import Observation
+from crowdbaro.config.site import Site
+from crowdbaro.core.errors import InputError
+from crowdbaro.core.events import Level, LevelKind
 from crowdbaro.core.pressure import STEP_S
-from crowdbaro.messages.types import ReadingMessage, Sink, Update
+from crowdbaro.core.tick import Tick
+from crowdbaro.messages.types import EventMessage, LineMessage, ReadingMessage, Sink, Update
 from crowdbaro.mqtt.publisher import Publisher
-from crowdbaro.pipeline.monitor import STALE_S, Monitor
-from crowdbaro.pipeline.setup import Rig
-from crowdbaro.runtime.http import serving
-from crowdbaro.runtime.live_camera import LiveCamera
+from crowdbaro.pipeline.monitor import STALE_S
+from crowdbaro.pipeline.setup import Rig, build_rig
+from crowdbaro.runtime.archive import Archive
+from crowdbaro.runtime.cameras import Cameras, Watch
+from crowdbaro.runtime.clip_recorder import ClipRecorder
+from crowdbaro.runtime.desk import Desk, Moment
+from crowdbaro.runtime.http import Listener, serving
+from crowdbaro.runtime.site_editor import SiteEditor
+from crowdbaro.runtime.site_file import SiteFile
 from crowdbaro.store.event_log import EventLog
+from crowdbaro.store.history import About
+from crowdbaro.web.access import Access
 from crowdbaro.web.app import web_app
-from crowdbaro.web.board import Board, SiteInfo
+from crowdbaro.web.board import MEASURED, Board, Shown, SiteInfo
 
+ORDER_S = 5.0  # that a request waits for its tick
+CLOCK_STEP_S = 2.0
+Result = TypeVar("Result")
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Options:
-    port: int
+    listener: Listener
     mqtt_port: int
     data_dir: Path
     loop: bool = False
@@ -35,100 +50,159 @@ class Options:
 
 
 class Service:
-    def __init__(self, rig: Rig, options: Options) -> None:
-        self._rig, self._options = rig, options
-        self._monitor = Monitor(rig.site, rig.views, id_prefix=f"{secrets.token_hex(4)}-")
-        self._monitor_lock = Lock()
-        self._start_s = self._ticked_s = -float("inf")
-        self._cameras = {
-            name: LiveCamera(
-                name,
-                source,
-                rig.steps[name],
-                self._observe,
-                recorded=options.simulated or source_kind(rig.site.source(name)) == "file",
-                loop=options.loop,
-            )
-            for name, source in rig.sources.items()
-        }
+    def __init__(self, rig: Rig, options: Options, file: SiteFile | None = None) -> None:
+        """Without its `file`, the site can't be changed."""
+        self._watch, self._options, self._file = Watch(rig), options, file
+        self._cameras, self._clips = (
+            Cameras(options.data_dir, options.loop, options.simulated),
+            ClipRecorder(options.data_dir),
+        )
+        self._board = Board(self, options.data_dir, self._shown())
+        self._orders: SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = SimpleQueue()
+        self._ticked_s = self._wall_start_s = -float("inf")
 
     def run(self, stop: Event) -> None:
-        rig, options = self._rig, self._options
-        board = Board(
-            SiteInfo(rig.site.name, options.simulated, rig.ingest, rig.model.info.name, rig.model.engine),
-            self._ticking,
-            self._heat_map,
-        )
+        site, options, board = self._watch.rig.site, self._options, self._board
         with ExitStack() as stack:
-            store = stack.enter_context(closing(EventLog(options.data_dir, rig.site.name)))
-            self._monitor.alerts.resume(store.latest.values())
-            page = stack.enter_context(serving(web_app(board), options.port))
+            self._store = store = stack.enter_context(closing(EventLog(options.data_dir, site.name)))
+            self._archive = stack.enter_context(closing(Archive(options.data_dir)))
+            editor = stack.enter_context(closing(SiteEditor(self._file))) if self._file else None
+            access = Access(options.listener.accounts(options.data_dir))
+            page = stack.enter_context(serving(web_app(board, access, editor), options.listener))
             stack.callback(board.close)
-            publisher = Publisher(self._broker_url(stack), rig.site.name, store.undelivered_at_start)
-            stack.callback(self._stop_cameras)
+            self._publisher = publisher = Publisher(self._broker_url(stack), site.name, store.undelivered_at_start)
+            stack.callback(lambda: self._clips.advance(self._watch.rig.site.clips, finishing=True))
+            stack.callback(self._cameras.close)
             stack.callback(lambda: store.mark_delivered(publisher.newly_confirmed()))
             stack.callback(publisher.close)
-            log.info("%s", rig.describe())
-            log.info(
-                "Page: %s   MQTT: %s, topics %s/#   Events: %s",
-                page,
-                publisher.address,
-                publisher.root,
-                options.data_dir,
-            )
-            self._start_s = time.monotonic()
-            for camera in self._cameras.values():
-                camera.start()
-            sinks: list[Sink] = [publisher, board]
+            self._cameras.start_s = time.monotonic()
+            self._desk = Desk(site, store.last_at_start, store.sequence_at_start, self._now())
+            self._take_up(self._watch)
+            topics = f"{publisher.address}, topics {publisher.root}/#"
+            log.info("Page: %s   MQTT: %s   Events: %s", page, topics, options.data_dir)
+            if self._file:
+                self._file.prepare = self._prepare
+                self._file.follow(stop)
             # Ticks keep to the clock's own beat, so a slow one is not made up for with a burst.
-            while not stop.wait(STEP_S - (time.monotonic() - self._start_s - STEP_S / 2) % STEP_S):
+            while not stop.wait(STEP_S - (self._cameras.now_s() - STEP_S / 2) % STEP_S):
                 store.mark_delivered(publisher.newly_confirmed())
-                update = self._tick(store, publisher)
-                for sink in sinks:
-                    sink.publish(update)
-                self._ticked_s = time.monotonic()
+                self._tick([publisher, board])
 
-    def _tick(self, store: EventLog, publisher: Publisher) -> Update:
-        with self._monitor_lock:
-            tick = self._monitor.tick(time.monotonic() - self._start_s)
-        now = datetime.now(UTC)
-        events = store.append(tick.events, now)
+    def ticking(self) -> bool:
+        return time.monotonic() - self._ticked_s < STALE_S
+
+    def heat_map(self, camera: str) -> bytes | None:
+        return self._cameras.heat_map(camera)
+
+    def acknowledge(self, alert_id: str, level: Level | None, by: str, note: str) -> None:
+        self._order(lambda: self._desk.acknowledge(alert_id, level, by, note))
+
+    def shelve(self, alert_id: str, by: str, reason: str, minutes: float) -> None:
+        self._order(lambda: self._desk.shelve(alert_id, by, reason, minutes))
+
+    def unshelve(self, alert_id: str) -> None:
+        self._order(lambda: self._desk.unshelve(alert_id))
+
+    def drill(self, zone: str | None, level: Level, seconds: float) -> EventMessage:
+        return self._order(lambda: self._desk.drill(zone, level, seconds))
+
+    def _order(self, work: Callable[[], Result]) -> Result:
+        """Have the next tick do something, and wait until what came of it is on disk and on its way."""
+        done: Future[Result] = Future()
+        self._orders.put((work, done))
+        try:
+            return done.result(ORDER_S)
+        except TimeoutError:
+            if done.cancel():
+                raise InputError("the pipeline isn't ticking, so nothing was done") from None
+            return done.result()
+
+    def _prepare(self, site: Site) -> Callable[[], None]:
+        watch = Watch(build_rig(site, earlier=self._watch.rig))
+        return lambda: self._order(lambda: self._take_up(watch))
+
+    def _take_up(self, watch: Watch) -> None:
+        self._watch, self._desk.site, self._wall_start_s = watch, watch.rig.site, -float("inf")
+        for event in watch.monitor.alerts.resume(self._desk.measured(), self._desk.now.t_s):
+            self._desk.receive(event)
+        self._cameras.take_up(watch)
+        self._board.shown = self._shown()
+        log.info("%s", watch.rig.describe())
+
+    def _shown(self) -> Shown:
+        rig = self._watch.rig
+        info = SiteInfo(rig.site.name, self._options.simulated, rig.ingest, rig.model.info.name, rig.model.engine)
+        cameras = {
+            name: [*each.camera.position[:2].tolist(), each.camera.heading_deg] for name, each in rig.surveys.items()
+        }
+        return Shown(info, self._watch.site_map, cameras, self._watch.monitor.zones_of, editable=self._file is not None)
+
+    def _tick(self, sinks: list[Sink]) -> None:
+        desk, now, answers = self._desk, self._now(), []
+        desk.advance(now)
+        for work, done in (self._orders.get() for _ in range(self._orders.qsize())):
+            if done.set_running_or_notify_cancel():
+                try:
+                    answers.append((done, work()))
+                except InputError as error:
+                    done.set_exception(error)
+        tick = self._cameras.tick(now.t_s)
+        for event in tick.events:
+            desk.receive(event)
+        desk.storage(problem := self._store.problem or self._archive.problem)
+        self._store.append(events := desk.take())
         for event in events:
-            log.warning("%s", event.summary())
-        return Update(
-            now,
-            [
-                ReadingMessage(**vars(each), time=now, valid_until=now + timedelta(seconds=STALE_S))
-                for each in tick.readings
-            ],
+            log.warning(
+                "%s", event.summary() if event.change in MEASURED else f"{event.zone}: {event.kind} {event.change}"
+            )
+        times: dict[str, Any] = {"time": now.time, "valid_until": now.time + timedelta(seconds=STALE_S)}
+        update = Update(
+            desk.site.name,
+            now.time,
+            [ReadingMessage(**vars(each), **times) for each in tick.readings],
+            [LineMessage(**vars(each), **times) for each in tick.lines],
             events,
-            [alert for alert in store.latest.values() if alert.zone in self._rig.site.zones],
-            [camera.status() for camera in self._cameras.values()],
-            publisher.connected,
-            publisher.undelivered,
-            store.problem,
+            [alert for alert in desk.latest.values() if alert.zone in desk.site.zones or alert.kind == "storage"],
+            self._cameras.statuses(),
+            self._publisher.connected,
+            self._publisher.undelivered,
+            problem,
+            self._file.problem if self._file else None,
         )
+        self._board.field, self._ticked_s = tick.field, time.monotonic()
+        for sink in sinks:
+            sink.publish(update)
+        for done, answer in answers:
+            done.set_result(answer)
+        self._keep(tick, events, now)
+
+    def _keep(self, tick: Tick, events: list[EventMessage], now: Moment) -> None:
+        """What is kept for looking back: the history, and clips."""
+        watch, rig = self._watch, self._watch.rig
+        if abs((wall_start_s := now.time.timestamp() - now.t_s) - self._wall_start_s) > CLOCK_STEP_S:
+            about = About(
+                rig.site,
+                watch.monitor.full_coverage,
+                rig.describe(),
+                False,
+                rig.calibrations(),
+                self._options.simulated,
+            )
+            self._wall_start_s = wall_start_s
+            self._archive.begin(about, watch.monitor.ground.grid, wall_start_s)
+        self._archive.add(tick)
+        for event in events:
+            if event.change == "raised" and event.kind in get_args(LevelKind):
+                seeing = watch.monitor.zones_of
+                self._clips.alerted(event.id, (each for each in watch.reels.items() if event.zone in seeing[each[0]]))
+        self._clips.advance(rig.site.clips)
+
+    def _now(self) -> Moment:
+        return Moment(self._cameras.now_s(), datetime.now(UTC))
 
     def _broker_url(self, stack: ExitStack) -> str:
-        if url := self._rig.site.mqtt.url:
+        if url := self._watch.rig.site.mqtt.url:
             return url
         from crowdbaro.mqtt.broker import embedded_broker  # slow to import, and most large sites name their own
 
         return stack.enter_context(embedded_broker(self._options.mqtt_port))
-
-    def _observe(self, camera: str, observation: Observation, arrived_s: float) -> None:
-        with self._monitor_lock:
-            self._monitor.observe(camera, observation, arrived_s - self._start_s)
-
-    def _ticking(self) -> bool:
-        return time.monotonic() - self._ticked_s < STALE_S
-
-    def _heat_map(self, camera: str) -> bytes | None:
-        return self._cameras[camera].heat_map() if camera in self._cameras else None
-
-    def _stop_cameras(self) -> None:
-        for camera in self._cameras.values():
-            camera.stop()
-        deadline_s = time.monotonic() + STALE_S
-        for camera in self._cameras.values():
-            camera.join(max(0, deadline_s - time.monotonic()))

@@ -10,7 +10,7 @@ import numpy as np
 from crowdbaro.calibration.camera import Camera
 from crowdbaro.config.site import Site
 from crowdbaro.core.arrays import Picture, Points
-from crowdbaro.core.frame import Frame, Planes
+from crowdbaro.core.frame import Frame, Gate, Planes
 from crowdbaro.core.pressure import STEP_S
 from crowdbaro.sim import scenery
 from crowdbaro.sim.figures import OVERSAMPLE, Figures, spaced_points
@@ -18,6 +18,7 @@ from crowdbaro.sim.figures import OVERSAMPLE, Figures, spaced_points
 CYCLE_S = 60
 SURGE_S = (15, 32)
 SIZE = (768, 432)
+STAGE = [(-1, -4), (11, -4), (11, 0), (-1, 0)]
 AREAS = {"stage-front": ((0, 0), (10, 7)), "walkway": ((14, 1), (24, 6))}
 
 
@@ -55,6 +56,7 @@ class DrawnCamera:
 
     def __init__(self, camera: Camera, figures: Figures, positions: Callable[[float], Points]) -> None:
         self.camera, self._figures, self.positions = camera, figures, positions
+        self.gate = Gate()
         paving = scenery.clouds(np.random.default_rng(0), (SIZE[0] * OVERSAMPLE, SIZE[1] * OVERSAMPLE), 0.9)
         self._backdrop = ((118 + 9 * paving[..., None]) * [1, 0.98, 0.94]).astype(np.uint8)
 
@@ -85,5 +87,8 @@ def demo_site() -> tuple[Site, dict[str, DrawnCamera]]:
         pixels = drawn.camera.project(np.pad(corners, ((0, 0), (0, 1)))).tolist()
         points = [{"pixel": pixel, "world": world} for pixel, world in zip(pixels, corners, strict=True)]
         configs[name] = {"source": f"simulated://{name}", "image_size": SIZE, "points": points}
-    zones = {name: {"polygon": corners} for name, corners in polygons.items()}
-    return Site.model_validate({"name": "simulated-demo", "cameras": configs, "zones": zones}), cameras
+    zones: dict[str, dict[str, object]] = {name: {"polygon": corners} for name, corners in polygons.items()}
+    zones["stage-front"] |= {"faces": "stage", "instruction": "Stop the show, and open the side gates"}
+    zones["walkway"] |= {"alerts": {"density": {"warning": 2, "critical": 3}}, "instruction": "Hold people at the gate"}
+    extras = {"targets": {"stage": (5, -2)}, "lines": {"gate": {"ends": [(19, 6), (19, 1)]}}, "walls": [STAGE]}
+    return Site.model_validate({"name": "simulated-demo", "cameras": configs, "zones": zones, **extras}), cameras

@@ -77,7 +77,8 @@ def furnished(rng: np.random.Generator, floor: Picture) -> Picture:
         start, end, step = rng.uniform(0, size), rng.uniform(0, size), rng.normal(0, 10, 2)
         colour, width = (rng.uniform(20, 230) + rng.normal(0, 20, 3)).tolist(), int(rng.integers(1, 6))
         for bar in range(rng.integers(1, 7)):
-            cv2.line(canvas, *(np.array([start, end]) + bar * step).astype(int).tolist(), colour, width, cv2.LINE_AA)
+            near, far = (np.array([start, end]) + bar * step).astype(int).tolist()
+            cv2.line(canvas, near, far, colour, width, cv2.LINE_AA)
     lamps = np.zeros(size[::-1], np.float32)
     for centre in rng.uniform(0, size, (rng.integers(6), 2)).astype(int).tolist():
         cv2.circle(lamps, centre, int(rng.integers(3, 14)), rng.uniform(60, 300), -1)

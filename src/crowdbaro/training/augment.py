@@ -7,7 +7,8 @@ from crowdbaro.core.arrays import Array, Picture, Points
 from crowdbaro.training.recipe import Augmentation, Range
 
 PADDING = (124, 116, 104)
-LARGEST_HAT_PX = 11  # radius
+HAT_RADII_PX = (3, 11)
+SPECKS = 30_000
 
 
 def log_uniform(rng: np.random.Generator, limits: Range) -> float:
@@ -46,13 +47,31 @@ def _warp(picture: Picture, linear: Array, offset: Array, size: tuple[int, int],
 def with_hats(rng: np.random.Generator, picture: Picture, heads: Points, sigmas: Array) -> Picture:
     """One colour of hat on most heads, as at a pilgrimage or a match. Only close neighbours tell a head's size."""
     hats = np.zeros(picture.shape[:2], np.uint8)
-    hatted = (sigmas < LARGEST_HAT_PX) & (rng.random(len(heads)) < rng.uniform(0.5, 1.3))
+    hatted = (sigmas > HAT_RADII_PX[0]) & (sigmas < HAT_RADII_PX[1]) & (rng.random(len(heads)) < rng.uniform(0.5, 1.3))
     for (u, v), sigma in zip(heads[hatted].tolist(), sigmas[hatted].tolist(), strict=True):
         cv2.ellipse(hats, ((u - 0.5, v - 0.5 - 0.2 * sigma), (1.7 * sigma, 1.6 * sigma), 0), 255, -1, cv2.LINE_AA)
     colour = rng.beta(0.7, 0.7, 3) * 255 if rng.random() < 0.8 else np.full(3, 230)
     felt = cv2.transform(picture, np.column_stack([np.outer(colour, [0.2, 0.2, 0.2]) / 255, 0.65 * colour]))
     cover = cv2.GaussianBlur(hats.astype(np.float32) / 255, (3, 3), 0.6)
     return cv2.blendLinear(felt, picture, cover, 1 - cover)
+
+
+def with_confetti(rng: np.random.Generator, picture: Picture, heads: Points) -> Picture:
+    """Drifts of coloured specks wherever nobody stands. Petals, litter and small lights look much the same."""
+    size, radius = picture.shape[1::-1], log_uniform(rng, (0.7, 6))
+    drifts = cv2.resize(rng.normal(0.2, 0.6, (5, 5)), size, interpolation=cv2.INTER_CUBIC)
+    for u, v in heads.astype(int).tolist():
+        cv2.circle(drifts, (u, v + 4), 14, 0, -1)
+    specks = rng.integers(0, size, (int(SPECKS * log_uniform(rng, (0.03, 1)) / radius**2), 2))
+    specks = specks[drifts[specks[:, 1], specks[:, 0]] > rng.random(len(specks))]
+    colours = rng.choice(rng.beta(0.7, 0.5, (rng.integers(1, 6), 3)), len(specks)) * rng.uniform(
+        130, 255, (len(specks), 1)
+    )
+    shapes = np.column_stack([2 * radius * rng.lognormal(0, 0.3, specks.shape), rng.uniform(0, 180, len(specks))])
+    picture = picture.copy()
+    for centre, (*axes, angle), colour in zip(specks.tolist(), shapes.tolist(), colours.tolist(), strict=True):
+        cv2.ellipse(picture, (centre, axes, angle), colour, -1, cv2.LINE_AA)
+    return picture
 
 
 def spoil(rng: np.random.Generator, picture: Picture, how: Augmentation) -> Picture:

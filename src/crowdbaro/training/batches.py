@@ -11,7 +11,7 @@ from crowdbaro.core.arrays import Array, Picture, Points
 from crowdbaro.core.errors import InputError
 from crowdbaro.models.model import ModelInfo
 from crowdbaro.models.pictures import resized
-from crowdbaro.training.augment import log_uniform, random_crop, spoil, with_hats
+from crowdbaro.training.augment import log_uniform, random_crop, spoil, with_confetti, with_hats
 from crowdbaro.training.data.datasets import Sample, empty_scenes, open_dataset
 from crowdbaro.training.data.targets import adaptive_sigmas, density_target
 from crowdbaro.training.recipe import DataSource, Recipe
@@ -69,6 +69,8 @@ class Batches(Dataset[tuple[Array, Array]]):
         heads, sigmas = heads[inside], sigmas[inside] * zoom
         if recipe.augment.hats and rng.random() < recipe.augment.hats:
             picture = with_hats(rng, picture, heads, sigmas)
+        if recipe.augment.confetti and rng.random() < recipe.augment.confetti:
+            picture = with_confetti(rng, picture, heads)
         target = density_target(heads, sigmas.clip(*recipe.sigma_px), size, self._model.stride)
         return spoil(rng, picture, recipe.augment), target
 

@@ -30,6 +30,7 @@ class Augmentation(Table):
     stretch: Annotated[float, Field(ge=1)] = 1  # the most that width and height are zoomed apart
     flip: Share = 0.5
     hats: Share = 0  # of the crops get hats painted on their heads
+    confetti: Share = 0
     grey: Share = 0
     gamma: Range = (1, 1)
     gain: Range = (1, 1)

@@ -1,57 +1,88 @@
-"""The HTTP routes."""
+"""The HTTP routes, put together."""
 
-import asyncio
-from collections.abc import AsyncIterator
+from importlib.metadata import version
 from pathlib import Path
 
+from fastapi import Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse, PlainTextResponse
+from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, ProcessCollector, generate_latest
-from pydantic_core import to_json
-from starlette.applications import Starlette
-from starlette.requests import Request
-from starlette.responses import PlainTextResponse, Response, StreamingResponse
-from starlette.routing import Mount, Route
-from starlette.staticfiles import StaticFiles
+from starlette.types import Receive, Scope, Send
 
+from crowdbaro.config.toml import describe_problems
+from crowdbaro.core.errors import InputError
+from crowdbaro.web.access import Access
+from crowdbaro.web.actions import action_routes
 from crowdbaro.web.board import Board
+from crowdbaro.web.live import live_routes
 from crowdbaro.web.metrics import Metrics
+from crowdbaro.web.review import review_routes
+from crowdbaro.web.setup import Editor, setup_routes
 
-POLL_S = 0.05
 
-
-def web_app(board: Board) -> Starlette:
-    registry = CollectorRegistry()
+def web_app(board: Board, access: Access, editor: Editor | None) -> FastAPI:
+    app, registry = _bare(access, editor), CollectorRegistry()
     registry.register(Metrics(board))
     ProcessCollector(namespace="crowdbaro", registry=registry)
 
-    async def health(_: Request) -> Response:
-        return PlainTextResponse("ok\n") if board.ticking() else PlainTextResponse("the pipeline isn't ticking\n", 503)
+    @app.get("/healthz", tags=["Monitoring"], response_class=PlainTextResponse)
+    async def health() -> Response:
+        """200 while the pipeline ticks, and otherwise 503. It needs no login."""
+        ticking = board.controls.ticking()
+        return PlainTextResponse("ok\n") if ticking else PlainTextResponse("the pipeline isn't ticking\n", 503)
 
-    def metrics(_: Request) -> Response:
+    @app.get(
+        "/metrics",
+        tags=["Monitoring"],
+        response_class=PlainTextResponse,
+        dependencies=[Depends(access.needs("viewer"))],
+    )
+    def metrics() -> Response:
+        """Prometheus text."""
         return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
 
-    def heat_map(request: Request) -> Response:
-        picture = board.heat_map(request.path_params["camera"])
-        return Response(picture, media_type="image/jpeg") if picture else PlainTextResponse("no picture\n", 404)
+    for routes in (live_routes, action_routes, review_routes):
+        app.include_router(routes(board, access))
+    return _with_pages(app)
 
-    async def live(_: Request) -> Response:
-        return StreamingResponse(_updates(board), media_type="text/event-stream")
 
-    return Starlette(
-        routes=[
-            Route("/healthz", health),
-            Route("/metrics", metrics),
-            Route("/api/live", live),
-            Route("/api/cameras/{camera}/heat.jpg", heat_map),
-            Mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True)),
-        ],
+def setup_app(editor: Editor, access: Access) -> FastAPI:
+    """For a site that doesn't run yet."""
+    return _with_pages(_bare(access, editor))
+
+
+def _bare(access: Access, editor: Editor | None) -> FastAPI:
+    # FastAPI's own documentation pages load from a CDN, so the page has one of its own.
+    app = FastAPI(
+        title="crowdbaro", version=version("crowdbaro"), openapi_url="/api/openapi.json", docs_url=None, redoc_url=None
     )
 
+    @app.exception_handler(InputError)
+    async def refused(_: Request, error: InputError) -> Response:
+        return JSONResponse({"detail": str(error)}, 400)
 
-async def _updates(board: Board) -> AsyncIterator[bytes]:
-    yield b"retry: 1000\n\n"
-    sent = None
-    while not board.closed:
-        if (update := board.update) and update is not sent and board.ticking():
-            sent = update
-            yield b"data: " + to_json({"site": board.site, **vars(update)}) + b"\n\n"
-        await asyncio.sleep(POLL_S)
+    @app.exception_handler(OSError)
+    async def failed(_: Request, error: OSError) -> Response:
+        return JSONResponse({"detail": f"the disk fails: {error.strerror}"}, 507)
+
+    @app.exception_handler(RequestValidationError)
+    async def malformed(_: Request, error: RequestValidationError) -> Response:
+        # The usual answer would repeat what was sent, and a password with it.
+        problems = [each | {"loc": [step for step in each["loc"][1:] if step != "draft"]} for each in error.errors()]
+        return JSONResponse({"detail": "\n".join(describe_problems(problems))}, 422)
+
+    app.include_router(access.routes())
+    if editor:
+        app.include_router(setup_routes(editor, access))
+    return app
+
+
+def _with_pages(app: FastAPI) -> FastAPI:
+    app.mount("/", _Pages(directory=Path(__file__).parent / "static", html=True))
+    return app
+
+
+class _Pages(StaticFiles):
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await (super().__call__(scope, receive, send) if scope["type"] == "http" else send({"type": "websocket.close"}))

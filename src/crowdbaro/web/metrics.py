@@ -15,6 +15,12 @@ ZONE_GAUGES = (
     ("density_max", "density_max", "Highest density in the zone, people/m2"),
     ("pressure_max", "pressure_max", "Highest crowd pressure in the zone, 1/s2"),
     ("turbulence_max", "turbulence_max", "The part of that pressure that alerts, 1/s2"),
+    ("speed", "speed_m_s", "Mean speed, m/s"),
+    ("direction_degrees", "direction_deg", "Direction of the mean velocity, clockwise from +y"),
+    ("counterflow_ratio", "counterflow", "Share of people in the lesser of two opposed streams"),
+    ("velocity_spread", "velocity_spread_m_s", "Spread of velocity across the zone, m/s"),
+    ("sway_meters", "sway_m", "Forward and backward motion toward what the zone faces"),
+    ("time_to_limit_seconds", "time_to_limit_s", "Until the next density limit, at the present trend"),
     ("coverage_ratio", "coverage", "Share of the zone whose density is known"),
     ("motion_coverage_ratio", "motion_coverage", "Share of the zone whose pressure is known"),
 )
@@ -26,9 +32,9 @@ class Metrics(Collector):
         self._board = board
 
     def collect(self) -> Iterator[Metric]:
-        board, ticking = self._board, self._board.ticking()
+        board, ticking = self._board, self._board.controls.ticking()
         yield InfoMetricFamily(
-            "crowdbaro_site", "What is running", {key: str(value) for key, value in vars(board.site).items()}
+            "crowdbaro_site", "What is running", {key: str(value) for key, value in vars(board.shown.info).items()}
         )
         yield GaugeMetricFamily("crowdbaro_ticking", "1 while the pipeline ticks", ticking)
         if update := board.update:
@@ -54,6 +60,12 @@ def _zones(update: Update) -> Iterator[Metric]:
             if (value := getattr(reading, column)) is not None:
                 gauge.add_metric([reading.zone], value)
         yield gauge
+    flow = GaugeMetricFamily("crowdbaro_line_flow", "People a second over a line", labels=["line", "way"])
+    for line in update.lines:
+        for way, value in (("forward", line.forward_per_s), ("backward", line.backward_per_s)):
+            if value is not None:
+                flow.add_metric([line.line, way], value)
+    yield flow
 
 
 def _alerts(update: Update, board: Board) -> Iterator[Metric]:
@@ -61,7 +73,7 @@ def _alerts(update: Update, board: Board) -> Iterator[Metric]:
     level = GaugeMetricFamily("crowdbaro_alert_level", "0 none, 1 warning, 2 critical", labels=["zone", "kind"])
     events = CounterMetricFamily("crowdbaro_alert_events", "Alert events", labels=["zone", "kind", "state"])
     for reading in update.readings:
-        for kind in get_args(Kind):
+        for kind in (kind for kind in get_args(Kind) if kind not in ("drill", "storage")):
             level.add_metric([reading.zone, kind], firing.get((reading.zone, kind), 0))
             for state in ("firing", "resolved"):
                 events.add_metric([reading.zone, kind, state], board.events[reading.zone, kind, state])
@@ -72,8 +84,11 @@ def _cameras(update: Update) -> Iterator[Metric]:
     up = GaugeMetricFamily("crowdbaro_camera_up", "1 while the camera is measuring", labels=["camera"])
     frames = CounterMetricFamily("crowdbaro_camera_frames", "Frames analysed", labels=["camera"])
     dropped = CounterMetricFamily("crowdbaro_camera_dropped_frames", "Frames dropped under overload", labels=["camera"])
+    delay = GaugeMetricFamily("crowdbaro_camera_delay_seconds", "From a frame to its measurement", labels=["camera"])
     for camera in update.cameras:
+        if camera.delay_s is not None:
+            delay.add_metric([camera.name], camera.delay_s)
         up.add_metric([camera.name], camera.problem is None)
         frames.add_metric([camera.name], camera.frames)
         dropped.add_metric([camera.name], camera.dropped)
-    yield from (up, frames, dropped)
+    yield from (up, frames, dropped, delay)

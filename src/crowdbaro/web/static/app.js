@@ -1,117 +1,134 @@
-import { html, render, useEffect } from "./vendor/htm-preact.js";
-import { useHeatMap, useUpdates } from "./live.js";
+// The page's frame. Whatever view is open, the headline and the alarm are live.
+import { html, render, useEffect, useState } from "./vendor/htm-preact.js";
+import { Alerts } from "./alerts.js";
+import { call } from "./api.js";
+import { Cameras } from "./cameras.js";
+import { useService } from "./live.js";
+import { SiteMap } from "./map.js";
+import { Reference } from "./reference.js";
+import { Review } from "./review.js";
+import { Setup } from "./setup/setup.js";
+import { play, useAlarm } from "./sound.js";
+import { KINDS, MARKS, Problem, clock, plural, rank, toneOf, unanswered } from "./words.js";
+import { Zones, zoneStates } from "./zones.js";
 
-const KINDS = { pressure: "Pressure", density: "Density", blind: "Blind" };
-const MARKS = { critical: "▲", warning: "◆", unknown: "?", calm: "" };
-const KIND_ORDER = Object.keys(KINDS);
+const STEWARDS_ZONES = new URLSearchParams(location.search).getAll("zone");
 
-const rank = (alert) => (alert.level === "critical" ? 0 : KIND_ORDER.length) + KIND_ORDER.indexOf(alert.kind);
-const clock = (time) => new Date(time).toLocaleTimeString([], { hour12: false });
-const figure = (value, digits) => (value === null ? html`<span class="unknown-value">unknown</span>` : value.toFixed(digits));
-const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
-
-function zoneState(reading, alerts) {
-  const own = alerts.filter((alert) => alert.zone === reading.zone);
-  if (own.length) return { tone: own[0].level, text: own.map((alert) => KINDS[alert.kind]).join(", "), order: rank(own[0]) };
-  if (reading.count === null) return { tone: "unknown", text: "Not measured", order: 10 };
-  if (reading.pressure_max === null) return { tone: "unknown", text: "Pressure unknown", order: 11 };
-  return { tone: "calm", text: "No alert", order: 12 };
+function headline({ live, tried }, firing, states) {
+  if (!live) return tried ? { tone: "lost", text: "No connection" } : { tone: "unknown", text: "Connecting" };
+  if (firing.length) {
+    const [worst] = firing;
+    const more = firing.length > 1 ? ` · ${plural(firing.length, "active alert")}` : "";
+    return { tone: toneOf(worst), text: `${worst.zone}: ${KINDS[worst.kind]} ${worst.level}${more}` };
+  }
+  const unknown = Object.values(states).filter(({ tone }) => tone === "unknown").length;
+  if (!Object.keys(states).length) return { tone: "unknown", text: "The site has none of these zones" };
+  return unknown ? { tone: "unknown", text: `${plural(unknown, "zone")} not fully measured` } : { tone: "calm", text: "No alerts" };
 }
 
-function headline(live, alerts, zones) {
-  if (!live) return { tone: "lost", text: "No connection" };
-  if (alerts.length) return { tone: alerts[0].level, text: plural(alerts.length, "active alert") };
-  const unknown = zones.filter(({ state }) => state.tone === "unknown").length;
-  return unknown ? { tone: "unknown", text: `${plural(unknown, "zone")} not yet measured` } : { tone: "calm", text: "No alerts" };
+function tuneFor(live, firing) {
+  const [worst] = firing.filter(unanswered);
+  if (!live) return "lost";
+  return worst && (firing.some((alert) => unanswered(alert) && alert.escalated && !alert.drill) ? "critical" : toneOf(worst));
 }
 
-const Alert = ({ alert }) => html`
-  <li class="alert ${alert.level}" data-kind=${alert.kind}>
-    <strong>${MARKS[alert.level]} ${KINDS[alert.kind]} ${alert.level}: ${alert.zone}</strong>
-    <span>${clock(alert.time)} · ${alert.text}${alert.where && ` at x ${alert.where[0]} m, y ${alert.where[1]} m`}</span>
-  </li>
-`;
-
-const Zones = ({ zones, live }) => html`
-  <table>
-    <thead>
-      <tr>
-        <th>Zone</th>
-        <th>State</th>
-        <th>People</th>
-        <th>Density <small>peak, /m²</small></th>
-        <th>Pressure <small>peak, /s²</small></th>
-        <th>Measured</th>
-      </tr>
-    </thead>
-    <tbody>
-      ${zones.map(
-        ({ reading, state }) => html`
-          <tr key=${reading.zone}>
-            <th scope="row">${reading.zone}</th>
-            <td>${live ? html`<span class="state ${state.tone}">${MARKS[state.tone]} ${state.text}</span>` : "Out of date"}</td>
-            <td>${figure(reading.count, 0)}</td>
-            <td>${figure(reading.density_max, 1)}</td>
-            <td>${figure(reading.pressure_max, 3)}</td>
-            <td>${Math.round(reading.coverage * 100)}%</td>
-          </tr>
-        `,
-      )}
-    </tbody>
-  </table>
-`;
-
-function Camera({ camera, live }) {
-  const picture = useHeatMap(camera.name);
-  const problem = live ? camera.problem : "no connection";
+function SignIn({ done }) {
+  const [problem, setProblem] = useState(null);
+  const submit = (event) => {
+    event.preventDefault();
+    call("session", { json: Object.fromEntries(new FormData(event.target)) }).then(done, (error) => setProblem(error.message));
+  };
   return html`
-    <figure>
-      ${picture && !problem
-        ? html`<img src=${picture} alt="Density seen by ${camera.name}" />`
-        : html`<div class="no-picture">No picture${problem && `: ${problem}`}</div>`}
-      <figcaption>${camera.name}</figcaption>
-    </figure>
+    <form class="sign-in" onSubmit=${submit}>
+      <h1>crowdbaro</h1>
+      <p class="notice">Nothing is shown, and no alert sounds, until you sign in.</p>
+      <label>Name <input name="name" required autofocus autocomplete="username" autocapitalize="none" /></label>
+      <label>Password <input name="password" type="password" required autocomplete="current-password" /></label>
+      <${Problem} text=${problem} />
+      <button class="main">Sign in</button>
+    </form>
   `;
 }
 
+function Notices({ site, update, live, blocked }) {
+  const missing = STEWARDS_ZONES.filter((name) => !site.zones.some((zone) => zone.name === name));
+  const troubles = [
+    live && !update.broker_connected && "The MQTT broker is unreachable. Alerts are kept, and reach no subscriber until it is back.",
+    update.site_problem && `A change to the site file was refused, and the site from before runs on. ${update.site_problem}`,
+    missing.length > 0 && `Not shown: ${missing.join(", ")}. The site has no such zone, or it isn't yours.`,
+  ];
+  return html`
+    ${blocked && html`<p class="notice warning">◆ The browser has blocked sound, so alerts are silent. <button onClick=${() => play("drill")}>Turn sound on</button></p>`}
+    ${troubles.map((text) => text && html`<p class="notice warning">◆ ${text}</p>`)}
+    ${site.simulated && html`<p class="notice">Simulated: this crowd is drawn, then measured like a real one.</p>`}
+  `;
+}
+
+function Room({ site, update, map, trends, live, states }) {
+  const concern = (camera) => Math.min(20, ...(site.zones_of[camera] ?? []).map((zone) => states[zone]?.order ?? 20));
+  return html`
+    <main class="${site.steward ? "steward" : "room"} ${live ? "" : "stale"}">
+      <div class="column">
+        <${Alerts} update=${update} me=${site.me} live=${live} />
+        <${Zones} site=${site} readings=${update.readings} lines=${update.lines} ...${{ states, trends, live }} />
+      </div>
+      ${!site.steward &&
+      html`
+        <div class="column">
+          <${SiteMap} site=${site} map=${live ? map : null} states=${live ? states : {}} />
+          <${Cameras} cameras=${update.cameras} live=${live} concern=${concern} />
+        </div>
+      `}
+    </main>
+  `;
+}
+
+function useView() {
+  const [view, setView] = useState(location.hash.slice(1));
+  useEffect(() => addEventListener("hashchange", () => setView(location.hash.slice(1))), []);
+  return view;
+}
+
+// Before a site has been saved, the service has nothing but the setup to offer.
+function useFirstSetup() {
+  const [first, setFirst] = useState(false);
+  useEffect(() => void fetch("healthz").then(({ status }) => setFirst(status === 404), () => {}), []);
+  return first;
+}
+
 function App() {
-  const { update, live } = useUpdates();
-  const alerts = (update?.alerts ?? []).filter((alert) => alert.state === "firing").sort((a, b) => rank(a) - rank(b));
-  const zones = (update?.readings ?? [])
-    .map((reading) => ({ reading, state: zoneState(reading, alerts) }))
-    .sort((a, b) => a.state.order - b.state.order);
-  const { tone, text } = headline(live, alerts, zones);
-  useEffect(() => void (document.title = `${text} · crowdbaro`), [text]);
+  const [attempt, setAttempt] = useState(0);
+  const service = useService(STEWARDS_ZONES, attempt);
+  const { site, update, live, signedOut } = service;
+  const [view, first] = [useView(), useFirstSetup() && !site];
+  const ready = site && update;
+  const firing = (update?.alerts ?? []).filter((alert) => alert.state === "firing").sort((a, b) => rank(a) - rank(b));
+  const states = ready ? zoneStates(site, update.readings, firing) : {};
+  const { tone, text } = first ? { tone: "unknown", text: "Not running yet" } : headline(service, firing, states);
+  const blocked = useAlarm(ready && tuneFor(live, firing));
+  useEffect(() => void (document.title = `${signedOut ? "Sign in" : text} · crowdbaro`), [text, signedOut]);
+  const reconnect = () => setAttempt(attempt + 1);
+  if (signedOut) return html`<${SignIn} done=${reconnect} />`;
+
+  const views = { "": "Live", review: "Review", ...(site?.editable && site.me.role === "admin" && { setup: "Setup" }), api: "API" };
+  const shown = first ? "setup" : site?.steward || !(view in views) ? "" : view;
   return html`
     <header>
-      <h1>${update?.site.name ?? "crowdbaro"}</h1>
+      <div>
+        <h1>${site?.name ?? "crowdbaro"}</h1>
+        <time>${update && `${live ? "" : "Last update "}${clock(update.time)}`}</time>
+      </div>
       <p class="headline ${tone}" role="status">${MARKS[tone]} ${text}</p>
-      <time>${update && `${live ? "" : "Last update "}${clock(update.time)}`}</time>
+      <nav>
+        ${ready && !site.steward && Object.entries(views).map(([key, name]) => html`<a href="#${key}" aria-current=${key === shown && "page"}>${name}</a>`)}
+        ${site?.me.name && html`<button onClick=${() => call("session", { method: "DELETE" }).then(reconnect)}>Sign out ${site.me.name}</button>`}
+      </nav>
     </header>
-    ${update &&
-    html`
-      ${update.site.simulated && html`<p class="notice">Simulated: this crowd is drawn, then measured like a real one.</p>`}
-      ${live && !update.broker_connected && html`<p class="notice warning">◆ The MQTT broker is unreachable. Alerts are kept, and reach nobody until it is back.</p>`}
-      ${update.store_problem && html`<p class="notice warning">◆ Alerts can't be saved: ${update.store_problem}</p>`}
-      <main class=${live ? "" : "stale"}>
-        <section>
-          <h2>Zones</h2>
-          <div class="scroll"><${Zones} zones=${zones} live=${live} /></div>
-          <h2>Active alerts</h2>
-          <ul aria-live="assertive">${alerts.map((alert) => html`<${Alert} key=${alert.id} alert=${alert} />`)}</ul>
-          ${!alerts.length && html`<p class="quiet">${live ? "None" : "Unknown"}</p>`}
-        </section>
-        <section>
-          <h2>Cameras</h2>
-          <div class="cameras">${update.cameras.map((camera) => html`<${Camera} key=${camera.name} camera=${camera} live=${live} />`)}</div>
-          <div class="legend">
-            <div class="scale">${[0, 1, 2, 3, 4, 5, 6, 7].map((density) => html`<span>${density}</span>`)}</div>
-            people/m² · hatched ground is not measured
-          </div>
-        </section>
-      </main>
-      <footer>${update.site.ingest} · ${update.site.model} on ${update.site.engine}</footer>
-    `}
+    ${ready && html`<${Notices} ...${service} blocked=${blocked} />`}
+    ${shown === "setup" && html`<${Setup} />`}
+    ${ready && shown === "" && html`<${Room} ...${service} states=${states} />`}
+    ${ready && shown === "review" && html`<${Review} site=${site} />`}
+    ${shown === "api" && html`<${Reference} />`}
   `;
 }
 
