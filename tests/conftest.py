@@ -56,11 +56,19 @@ def rtsp_server(started, tmp_path):
 
 
 @pytest.fixture
-def page():
+def browser():
     from playwright.sync_api import sync_playwright
 
     path = shutil.which("chromium") or pytest.skip("chromium is not installed")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])
-        yield browser.new_page()
-        browser.close()
+        chromium = playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])
+        yield chromium
+        chromium.close()
+
+
+@pytest.fixture
+def page(browser):
+    page, errors = browser.new_page(viewport={"width": 1600, "height": 900}), []
+    page.on("pageerror", lambda error: errors.append(error))
+    yield page
+    assert errors == []

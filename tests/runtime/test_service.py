@@ -1,18 +1,19 @@
 """The live service as a process, with a real broker, RTSP server, subscriber and browser."""
 
-import re
+import io
 import socket
 import subprocess
-import urllib.error
 from datetime import datetime
 
+import av
+import cv2
 import psutil
 import pytest
-from playwright.sync_api import expect
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support.clips import ONSET_S, stage_site
-from tests.support.programs import Mosquitto, Service, Subscriber, crowdbaro, eventually, free_port
+from crowdbaro.pipeline.health.focus import sharpness
+from tests.support.clips import ONSET_S, stage_camera, stage_site
+from tests.support.programs import Mosquitto, Service, Subscriber, absent_camera, crowdbaro, eventually, free_port
 
 READING = "zones/front/reading"
 
@@ -20,10 +21,6 @@ READING = "zones/front/reading"
 def metrics(service):
     families = text_string_to_metric_families(service.get("/metrics"))
     return {(sample.name, *sample.labels.values()): sample.value for family in families for sample in family.samples}
-
-
-def absent_camera():
-    return f"rtsp://admin:hunter2@127.0.0.1:{free_port()}/one"
 
 
 def test_a_file_rings_through_the_embedded_broker_and_goes_blind_when_it_ends(started, tmp_path, surge_clip):
@@ -53,6 +50,8 @@ def test_a_file_rings_through_the_embedded_broker_and_goes_blind_when_it_ends(st
     assert service.process.wait(15) == 0
     assert subscriber.texts("status") == ["online", "offline"]
     assert "Traceback" not in service.log
+    kept = {path.suffix for path in (tmp_path / "data").rglob("*") if path.is_file()}
+    assert kept <= {".sqlite", ".lock", ".npz"}  # and so no picture
 
 
 def test_rtsp_rings_mosquitto_and_a_lost_camera_comes_back(
@@ -128,31 +127,44 @@ def test_a_port_in_use_is_a_short_error(option):
     assert "Traceback" not in result.stderr
 
 
-def test_the_page_shows_the_demo_and_says_when_it_cannot_be_believed(started, tmp_path, page):
-    service, requests, errors = Service(started, tmp_path, "demo"), [], []
-    page.on("request", lambda request: requests.append(request.url))
-    page.on("pageerror", lambda error: errors.append(error))
-    page.goto(service.url)
-    expect(page.get_by_text("Simulated:")).to_be_visible()
-    expect(page.get_by_role("row", name="walkway")).to_contain_text(
-        re.compile(r"No alert\d+0\.\d0\.000100%"), timeout=20_000
+def test_a_drill_takes_the_real_path_plainly_marked_and_ends_by_itself(started, tmp_path, mosquitto):
+    site = stage_site(tmp_path, absent_camera(), tail=f'[mqtt]\nurl = "{mosquitto.url}"')
+    assert "no service answers" in crowdbaro("drill", "--port", free_port()).stderr
+    subscriber, service = Subscriber(started, mosquitto.port), Service(started, tmp_path, "run", site)
+    eventually(lambda: subscriber.texts("status"))
+    assert "the broker has it" in crowdbaro("drill", site, "--port", service.port, "--seconds", 1).stdout
+    ended = eventually(lambda: subscriber.messages("zones/front/alerts/drill", state="resolved"))[0]
+    fired = subscriber.messages("events", kind="drill")[0]
+    assert (fired["drill"], fired["state"], fired["text"][:5], ended["id"]) == (True, "firing", "DRILL", fired["id"])
+    assert "there is no zone 'back'" in crowdbaro("drill", "--port", service.port, "--zone", "back").stderr
+    mosquitto.kill()
+    failed = crowdbaro("drill", "--port", service.port)
+    assert failed.returncode == 1 and "the broker hasn't confirmed it" in failed.stderr
+
+
+def test_a_changed_site_file_applies_and_a_bad_one_leaves_the_site_running(started, tmp_path, surge_clip):
+    site = stage_site(tmp_path, surge_clip, "[alerts.density]\nwarning = 1\nhold_s = 0\n[clips]\nenabled = true")
+    service, text = Service(started, tmp_path, "run", site, "--loop"), site.read_text()
+    alert = service.alert("density")
+
+    def state():
+        return service.request("GET", "/api/state")[1]
+
+    site.write_text(text + "[zones.nowhere]\npolygon = [[0, -40], [5, -40], [5, -30]]")
+    assert "zones.nowhere: no camera sees it" in eventually(lambda: state()["site_problem"])
+    assert state()["readings"][0]["count"] > 100
+
+    site.write_text(text + "[zones.left]\npolygon = [[0, 0], [5, 0], [5, 7]]")
+    eventually(lambda: [each["zone"] for each in state()["readings"] if each["count"]] == ["front", "left"])
+    assert state()["site_problem"] is None
+    assert service.alert("density")["id"] == alert["id"]
+    assert "blind" not in service.log
+
+    path = f"/api/history/clips/{alert['id']}/stage.mp4"
+    eventually(lambda: service.request("GET", path)[0] == 200)
+    with av.open(io.BytesIO(service.fetch(path))) as video:
+        pictures = [frame.to_ndarray(format="rgb24") for frame in video.decode(video=0)]
+    assert len(pictures) > 10
+    assert sharpness(pictures[-1:]) < 0.6 * sharpness(
+        [cv2.resize(stage_camera().picture(15), pictures[-1].shape[1::-1])]
     )
-    page.wait_for_function("() => [...document.images].filter(image => image.naturalWidth).length == 2")
-    expect(page.locator(".alert[data-kind=pressure]")).to_contain_text("stage-front", timeout=40_000)
-    expect(page.get_by_role("status")).to_contain_text("active alert")
-    with pytest.raises(urllib.error.HTTPError, match="400"):
-        service.get("/metrics", Host="elsewhere.example")
-
-    service.process.kill()
-    expect(page.get_by_role("status")).to_have_text("No connection", timeout=5000)
-    expect(page.locator("img")).to_have_count(0)
-    assert all(url.removeprefix("blob:").startswith(service.url) for url in requests)
-    assert errors == []
-
-
-def test_the_page_shows_a_blind_zone_as_unknown(started, tmp_path, page):
-    service = Service(started, tmp_path, "run", stage_site(tmp_path, absent_camera()))
-    page.goto(service.url)
-    expect(page.get_by_role("row", name="front")).to_contain_text("Blindunknownunknownunknown0%", timeout=15_000)
-    expect(page.get_by_text("No picture:")).to_be_visible()
-    assert "hunter2" not in page.content()

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import time
+import urllib.error
 import urllib.request
 from contextlib import ExitStack
 from threading import Thread
@@ -24,6 +25,10 @@ def crowdbaro(*args, stdin="", **options):
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]
+
+
+def absent_camera():
+    return f"rtsp://admin:hunter2@127.0.0.1:{free_port()}/one"
 
 
 def eventually(check, within_s=20, every_s=0.05):
@@ -114,9 +119,9 @@ class RtspServer:
 
 
 class Service:
-    def __init__(self, started, folder, *args):
-        self.port, self.mqtt_port = free_port(), free_port()
-        self.url = f"http://127.0.0.1:{self.port}"
+    def __init__(self, started, folder, *args, port=None, trust=None):
+        self.port, self.mqtt_port, self.trust = port or free_port(), free_port(), trust
+        self.url = f"{'https' if trust else 'http'}://127.0.0.1:{self.port}"
         options = ["--port", self.port, "--mqtt-port", self.mqtt_port, "--data-dir", folder / "data"]
         self.process = started(*COMMAND, *args, *options)
         eventually(lambda: "Page:" in self.log or self.process.poll() is not None, 60)
@@ -128,6 +133,31 @@ class Service:
 
     def get(self, path, **headers):
         return self.fetch(path, **headers).decode()
+
+    def request(self, method, path, body=None, **headers):
+        """The status and the decoded answer."""
+        data = body if isinstance(body, bytes | None) else json.dumps(body).encode()
+        request = urllib.request.Request(
+            self.url + path, data, {"Content-Type": "application/json"} | headers, method=method
+        )
+        try:
+            response = urllib.request.urlopen(request, timeout=20, context=self.trust)
+        except urllib.error.HTTPError as error:
+            response = error
+        with response:
+            text = response.read().decode("utf-8-sig", "replace")
+        return response.status, json.loads(
+            text
+        ) if text and response.headers.get_content_type() == "application/json" else text
+
+    def alert(self, kind, within_s=20, **headers):
+        def firing():
+            status, state = self.request("GET", "/api/state", **headers)
+            return status == 200 and [
+                each for each in state["alerts"] if (each["kind"], each["state"]) == (kind, "firing")
+            ]
+
+        return eventually(firing, within_s)[0]
 
     def fetch(self, path, **headers):
         with urllib.request.urlopen(urllib.request.Request(self.url + path, headers=headers), timeout=5) as response:

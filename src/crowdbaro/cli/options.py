@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 MODEL_HELP = "A shipped model's name, a model file, or weights that `export` takes."
 CHECKPOINT_SUFFIXES = (".safetensors", ".pth", ".pt", ".tar")
-TRAIN_EXTRA = ("torch", "onnxscript", "safetensors", "huggingface_hub", "matplotlib", "skimage")
+TRAIN_EXTRA = ("torch", "onnxscript", "matplotlib", "skimage")
 Model = Annotated[str, Option(help=MODEL_HELP)]
 Engine = Annotated[str, Option(help="auto, openvino, tensorrt, cuda or onnxruntime.")]
 Port = Annotated[int, Option(min=0, max=65535, help="The page's HTTP port, on loopback.")]

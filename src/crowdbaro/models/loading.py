@@ -15,8 +15,12 @@ log = logging.getLogger(__name__)
 
 def load_model(model: str = "csrnet-lite", engine: str = "auto", folder: Path = Path()) -> DensityModel:
     """`model` is a shipped model's name, or an ONNX file's path from `folder`."""
-    shipped = {path.stem: path for path in SHIPPED.glob("*.onnx")}
+    shipped = {path.stem: path for path in sorted([*SHIPPED.glob("*.onnx"), *SHIPPED.glob("*.json")])}
     path = shipped.get(model, folder / model)
+    if model in shipped and path.suffix == ".json":
+        from crowdbaro.models.assembly import assembled
+
+        path = assembled(path)
     if not path.is_file():
         raise InputError(f"{path}: no such model file; the shipped models are {', '.join(shipped)}")
     if path.suffix.lower() != ".onnx":

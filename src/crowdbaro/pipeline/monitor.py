@@ -34,6 +34,7 @@ class Monitor:
         self._windows: dict[str, SourceWindow] = {}
         self._fresh_until_s: dict[str, float] = {}
         self._troubles: dict[str, str | None] = {}
+        self.starting = True
         self._started_s: float | None = None
 
     def observe(self, source: str, observation: Observation, now_s: float) -> None:
@@ -60,7 +61,8 @@ class Monitor:
         readings = zone_readings(round(now_s, 2), list(self.ground.zones), table)
         # A source gets as long to start as it would get to fall silent.
         self._started_s = now_s if self._started_s is None else self._started_s
-        if now_s - self._started_s < STALE_S and len(self._windows) < len(self.zones_of):
+        self.starting = now_s - self._started_s < STALE_S and len(self._windows) < len(self.zones_of)
+        if self.starting:
             return Tick(now_s, field, table, readings, lines, [])
         scene = Scene(field, self._reader.sway, self._troubles_by_zone())
         return Tick(now_s, field, table, readings, lines, self.alerts.update(readings, scene))

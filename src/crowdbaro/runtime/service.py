@@ -190,7 +190,8 @@ class Service:
             )
             self._wall_start_s = wall_start_s
             self._archive.begin(about, watch.monitor.ground.grid, wall_start_s)
-        self._archive.add(tick)
+        if not watch.monitor.starting:
+            self._archive.add(tick)
         for event in events:
             if event.change == "raised" and event.kind in get_args(LevelKind):
                 seeing = watch.monitor.zones_of

@@ -4,12 +4,11 @@ from itertools import pairwise
 from typing import ClassVar
 
 import torch
-from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-from crowdbaro.core.errors import InputError
+from crowdbaro.models.assembly import hub_file
 from crowdbaro.models.model import ModelInfo
 from crowdbaro.training import mobilenet
 from crowdbaro.training.mobilenet import ConvNorm
@@ -31,6 +30,7 @@ class Network(nn.Module):
     checkpoint: ClassVar[str]
     checkpoint_prefix: ClassVar[str] = ""
     longest_side: int | None = None  # that its training pictures were shrunk to
+    front_untouched = False  # it is still the checkpoint's, so a file need only name it
     front: nn.Module
     mean: Tensor
     gain: Tensor
@@ -124,10 +124,7 @@ NETWORKS: dict[str, type[CSRNet | CSRNetLite]] = {network.name: network for netw
 
 
 def imagenet_weights(checkpoint: str) -> dict[str, Tensor]:
-    try:
-        return load_file(hf_hub_download(checkpoint, "model.safetensors"))
-    except OSError as error:
-        raise InputError(f"can't get {checkpoint} from huggingface.co: {str(error).splitlines()[0]}") from None
+    return load_file(hub_file(checkpoint))
 
 
 def fast_bfloat16(device: torch.device) -> bool:

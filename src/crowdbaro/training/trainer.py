@@ -124,6 +124,7 @@ def _starting_network(recipe: Recipe, start: Network | None) -> Network:
     if network.name != recipe.network:
         raise InputError(f"the starting weights are {network.name}'s, and the recipe trains {recipe.network}")
     network.longest_side = recipe.longest_side or network.longest_side
+    network.front_untouched = recipe.front == "frozen" and (not start or start.front_untouched)
     if recipe.front != "random":
         if not start:
             network.load_imagenet_front()

@@ -16,8 +16,10 @@ def save_weights(network: Network, path: Path) -> None:
     tensors = {
         name: (tensor.half() if tensor.ndim > 1 else tensor).cpu().contiguous()
         for name, tensor in network.state_dict().items()
+        if not (network.front_untouched and name.startswith("front."))
     }
-    save_file(tensors, partial, {"network": network.name, "longest_side": str(network.longest_side or 0)})
+    metadata = {"network": network.name, "longest_side": str(network.longest_side or 0)}
+    save_file(tensors, partial, metadata | ({"front": network.checkpoint} if network.front_untouched else {}))
     partial.replace(path)
 
 
@@ -32,7 +34,11 @@ def load_weights(path: Path) -> Network:
             metadata = file.metadata() or {}
         network = NETWORKS[metadata["network"]]()
         network.longest_side = int(metadata.get("longest_side", 0)) or None
-        network.load_state_dict(load_file(path))
+        tensors, network.front_untouched = load_file(path), "front" in metadata
+        if network.front_untouched:
+            network.load_imagenet_front()
+            tensors |= network.front.state_dict(prefix="front.")
+        network.load_state_dict(tensors)
     except FileNotFoundError:
         raise InputError(f"{path}: no such file") from None
     except (OSError, SafetensorError, KeyError, RuntimeError):

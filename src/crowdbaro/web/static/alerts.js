@@ -57,7 +57,7 @@ function Alert({ alert, now, may, acknowledge, open, unshelve }) {
       <div>
         <strong>${firing ? MARKS[tone] : "Ended:"} ${alert.zone}: ${KINDS[alert.kind]} ${alert.level}</strong>
         ${firing && alert.instruction && !["blind", "storage"].includes(alert.kind) && html`<p class="instruction">${alert.drill && "In a real alert: "}${alert.instruction}</p>`}
-        <p>${alert.text}${firing && alert.where && `, at ${alert.where.join(", ")}`}</p>
+        <p>${alert.text}${firing && alert.where && `, at (${alert.where.join(", ")})`}</p>
         <p>
           Since ${clock(since)}${firing && `, for ${duration((Date.parse(now) - Date.parse(since)) / 1000)}`}
           ${alert.escalated && unanswered(alert) && html` · <b>ESCALATED: nobody has answered</b>`}

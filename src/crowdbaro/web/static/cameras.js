@@ -47,7 +47,7 @@ export function Cameras({ cameras, live, concern }) {
     return html`
       <figure key=${name} data-camera=${live && !problem ? name : null} class=${name === large ? "large" : ""}>
         <button aria-pressed=${name === large} aria-label="Enlarge ${name}" onClick=${() => setLarge(name === large ? null : name)}>
-          ${picture ? html`<img src=${picture} alt="Density seen by ${name}" />` : html`<div class="no-picture">No picture${(!live || problem) && `: ${live ? problem : "no connection"}`}</div>`}
+          ${picture ? html`<img src=${picture} alt="Density seen by ${name}" />` : html`<div class="no-picture">${live && !problem ? "Waiting for a picture" : `No picture: ${live ? problem : "no connection"}`}</div>`}
         </button>
         <figcaption class=${live && (problem || remark) ? "warning" : ""}>${live && (problem || remark) && "◆ "}${name}${live && !problem && remark && `: ${remark}`}</figcaption>
       </figure>

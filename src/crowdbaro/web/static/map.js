@@ -4,16 +4,24 @@ import { ScaleBar, Viewport } from "./viewport.js";
 import { MARKS } from "./words.js";
 
 const LAYERS = { density: "Density", pressure: "Pressure" };
+const ARROW_PX = 20;
 const LETTER_PX = 8.5;
 
 function arrowPath({ at, scale }, [x, y, east, north], reach) {
   const speed = Math.hypot(east, north);
-  const length = Math.max(9, reach * scale * Math.min(1, 0.4 + speed));
+  const length = Math.max(7, reach * scale * Math.min(0.85, 0.4 + speed));
   const [u, v] = [east / speed, -north / speed];
   const [left, top] = at([x, y]);
   const barb = (side) => `${-5 * u + side * 3.5 * v} ${-5 * v - side * 3.5 * u}`;
   const tip = `${left + (u * length) / 2} ${top + (v * length) / 2}`;
   return `M${tip}l${-u * length} ${-v * length}M${tip}l${barb(1)}M${tip}l${barb(-1)}`;
+}
+
+// On a small screen, only as many as there is room for.
+function arrows(tools, all, spacing) {
+  const reach = spacing * Math.ceil(ARROW_PX / (spacing * tools.scale));
+  const spread = new Map(all.map((each) => [`${Math.floor(each[0] / reach)} ${Math.floor(each[1] / reach)}`, each]));
+  return [...spread.values()].map((each) => arrowPath(tools, each, reach)).join("");
 }
 
 function Zone({ zone, state, tools }) {
@@ -47,7 +55,7 @@ export function SiteMap({ site, map, states }) {
             <image href=${map[layer].colours} ...${field} />
             <mask id="unseen"><image href=${map[layer].unseen} ...${field} /></mask>
             <rect class="unseen" ...${rectangle(site.field)} mask="url(#unseen)" />
-            <path class="arrows" d=${map.arrows.map((each) => arrowPath(tools, each, Math.max(1, width / 32, depth / 32))).join("")} />
+            <path class="arrows" d=${arrows(tools, map.arrows, Math.max(1, width / 32, depth / 32))} />
           `
         : html`<path class="unseen" d=${allZones} />`}
       ${Object.values(site.lines).map((ends) => html`<path class="flow-line" d=${path(ends, false)} />`)}

@@ -2,7 +2,7 @@
 import { Component, html } from "./vendor/htm-preact.js";
 import { KINDS, MARKS, arrow, duration, figure, toneOf, rank } from "./words.js";
 
-const TREND = { samples: 90, width: 90, height: 26 };
+const TREND = { leastSamples: 20, width: 90, height: 26 };
 const STANDING_M_S = 0.1;
 const COUNTERFLOW = 0.2;
 
@@ -33,8 +33,8 @@ class Trend extends Component {
     const values = trends.map((sample) => sample[zone]?.[column] ?? null);
     const top = Math.max(limits[1] * 1.15, ...values);
     const y = (value) => (TREND.height * (1 - value / top)).toFixed(1);
-    const start = TREND.samples - values.length;
-    const line = values.map((value, index) => (value === null ? "" : `${(values[index - 1] ?? null) === null ? "M" : "L"}${start + index} ${y(value)}`));
+    const x = (index) => (TREND.width * (1 - (values.length - 1 - index) / Math.max(TREND.leastSamples, values.length - 1))).toFixed(1);
+    const line = values.map((value, index) => (value === null ? "" : `${(values[index - 1] ?? null) === null ? "M" : "L"}${x(index)} ${y(value)}`));
     return html`
       <svg class="trend" viewBox="0 -1 ${TREND.width} ${TREND.height + 2}" preserveAspectRatio="none" role="img" aria-label="warning at ${limits[0]}, critical at ${limits[1]}">
         <path class="level" d="M0 ${y(limits[0])}H${TREND.width}" stroke-dasharray="2 3" />
