@@ -17,7 +17,7 @@ from safetensors.torch import save_file
 from crowdbaro.training.networks import NETWORKS, imagenet_weights
 
 # What training needs beyond the usual PyTorch image.
-WHEELS = ("pydantic", "platformdirs")
+WHEELS = ("pydantic", "platformdirs", "shapely", "av")
 
 
 def save_front_ends(cache: Path) -> None:

@@ -1,22 +1,30 @@
 import shutil
-from functools import cache
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+from threading import Event
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
 from crowdbaro.core.errors import InputError
 from crowdbaro.models import counting
+from crowdbaro.models.batching import MAX_BATCH, Batcher
 from crowdbaro.models.loading import SHIPPED, load_model
-from crowdbaro.models.openvino_engine import OpenVinoModel
+from crowdbaro.models.onnxruntime_engine import tensorrt_cache
 from crowdbaro.models.pictures import read_picture
 from crowdbaro.sim.scenery import empty_scene
+from crowdbaro.training.torch_engine import TorchModel
+from crowdbaro.training.weights import load_weights, weights_file
 from tests.support.clips import stage_camera
+from tests.support.programs import eventually
 
 WEIGHTS = SHIPPED / "csrnet-lite.onnx"
 CROWD = stage_camera().picture(0)
 HAS_GPU = shutil.which("nvidia-smi") is not None
 on_gpu = [pytest.mark.gpu, pytest.mark.skipif(not HAS_GPU, reason="no NVIDIA GPU")]
+GPU_ENGINES = ("cuda", "tensorrt", "torch")
 model = cache(load_model)
 
 
@@ -29,13 +37,52 @@ def test_the_shipped_model_counts_a_drawn_crowd_and_is_small():
     assert WEIGHTS.stat().st_size < 10_000_000
 
 
+@pytest.mark.parametrize("name", ["csrnet-lite", "csrnet"])
 @pytest.mark.parametrize(
-    "engine", ["openvino", "onnxruntime", pytest.param("cuda", marks=on_gpu), pytest.param("tensorrt", marks=on_gpu)]
+    "engine",
+    ["openvino", "onnxruntime", "torch on the CPU", *(pytest.param(each, marks=on_gpu) for each in GPU_ENGINES)],
 )
-def test_every_engine_counts_within_one_percent_of_float32(engine):
-    network = load_model(engine=engine)
-    assert network.engine.lower().replace(" ", "").startswith(engine)
-    assert count(network, CROWD) == pytest.approx(count(OpenVinoModel(WEIGHTS, "f32"), CROWD), rel=0.01)
+def test_every_engine_counts_within_one_percent_of_float32(name, engine):
+    weights, picture = load_weights(weights_file(name)), np.ascontiguousarray(CROWD[176:304, 256:480])
+    with torch.no_grad():
+        truth = float(weights(torch.from_numpy(picture)[None]).sum())
+    network = TorchModel(weights, "cpu") if engine.endswith("CPU") else load_model(name, engine)
+    assert network.engine.lower().replace(" ", "").startswith(engine.split()[0])
+    assert truth > 30
+    counts = counting.in_parallel(partial(count, network), [picture] * (12 if engine in GPU_ENGINES else 2))
+    assert list(counts) == pytest.approx([truth] * (12 if engine in GPU_ENGINES else 2), rel=0.01)
+
+
+def test_pictures_of_one_size_leave_together_and_each_gets_its_own_answer():
+    sizes, first_running = [], Event()
+
+    def run(pictures):
+        sizes.append(len(pictures))
+        first_running.wait()
+        if pictures[0].shape[0] == 3:
+            raise RuntimeError("out of memory")
+        return np.stack(pictures) * 2
+
+    batched, pictures = Batcher(run), [np.full((1 + index % 3, 2), index) for index in range(24)]
+    with ThreadPoolExecutor(24) as pool:
+        answers = [pool.submit(batched, picture) for picture in pictures]
+        eventually(lambda: sizes and all(answer.running() for answer in answers))
+        first_running.set()
+    for picture, answer in zip(pictures, answers, strict=True):
+        assert (
+            str(answer.exception()) == "out of memory" if len(picture) == 3 else (answer.result() == picture * 2).all()
+        )
+    assert (sum(sizes), max(sizes)) == (24, MAX_BATCH)
+
+
+def test_another_gpu_version_or_model_gets_another_tensorrt_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    (other := tmp_path / "other.onnx").write_text("other")
+    caches = [
+        tensorrt_cache(*each) for each in ((WEIGHTS, "1.32"), (WEIGHTS, "1.32"), (WEIGHTS, "1.33"), (other, "1.32"))
+    ]
+    monkeypatch.setattr("crowdbaro.models.nvidia.gpu", lambda: "Another GPU")
+    assert caches[0] == caches[1] and len({*caches, tensorrt_cache(WEIGHTS, "1.32")}) == 4
 
 
 @pytest.mark.parametrize("engine", ["tensorrt", "cuda"])

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import typer
 
-from crowdbaro.cli import analyze, calibrate, count, data, live, locate, review, scoring, training, users
+from crowdbaro.cli import analyze, calibrate, count, data, live, locate, machine, review, scoring, training, users
 from crowdbaro.cli.console import complain
 from crowdbaro.core.errors import InputError
 
@@ -30,6 +30,9 @@ COMMANDS: list[Callable[..., None]] = [
     review.verify,
     review.tune,
     review.map_,
+    machine.doctor,
+    machine.bench,
+    machine.compile_,
     training.train,
     training.export,
     training.label,

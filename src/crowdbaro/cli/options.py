@@ -19,7 +19,7 @@ MODEL_HELP = "A shipped model's name, a model file, or weights that `export` tak
 CHECKPOINT_SUFFIXES = (".safetensors", ".pth", ".pt", ".tar")
 TRAIN_EXTRA = ("torch", "onnxscript", "matplotlib", "skimage")
 Model = Annotated[str, Option(help=MODEL_HELP)]
-Engine = Annotated[str, Option(help="auto, openvino, tensorrt, cuda or onnxruntime.")]
+Engine = Annotated[str, Option(help="auto, openvino, tensorrt, cuda, torch or onnxruntime.")]
 Port = Annotated[int, Option(min=0, max=65535, help="The page's HTTP port, on loopback.")]
 DataDir = Annotated[Path | None, Option(help="Where events are kept. [default: ~/.local/share/crowdbaro/<site name>]")]
 
@@ -39,6 +39,8 @@ def open_model(model: str, engine: str) -> "DensityModel":
 
         with TemporaryDirectory() as folder:
             export(Path(model), Path(folder, "model.onnx"))
+            if model.lower().endswith(".safetensors"):
+                Path(folder, "model.safetensors").symlink_to(Path(model).absolute())  # for the torch engine
             loaded = load_model("model.onnx", engine, Path(folder))
     else:
         loaded = load_model(model, engine)

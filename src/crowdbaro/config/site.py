@@ -26,7 +26,7 @@ MAX_AREA_M2 = 1_000_000  # of the box around all zones and lines
 MAX_SPAN_M = 10_000
 LEAST_M = 0.25  # of a line, and in m² of a zone
 
-EngineName = Literal["auto", "openvino", "tensorrt", "cuda", "onnxruntime"]
+EngineName = Literal["auto", "openvino", "tensorrt", "cuda", "torch", "onnxruntime"]
 IngestName = Literal["auto", "gstreamer", "pyav"]
 
 

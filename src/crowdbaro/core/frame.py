@@ -10,6 +10,7 @@ from crowdbaro.core.arrays import Picture
 
 CONNECT_S = 8.0  # to the first frame
 SILENCE_S = 3.0  # between frames
+EARLY_S = 0.015  # a frame this much before it is due will do
 KEY_FRAME_S = 2.3
 Planes = tuple[Picture, Picture, Picture]  # Y, then U and V at half its size
 

@@ -10,6 +10,7 @@ from crowdbaro.core.errors import InputError
 
 INPUT, OUTPUT = "pixels", "people"
 MAX_SIDE = 2048  # of a picture in one pass
+FLOOR = 1e-4  # people in a cell: softplus never reaches 0, and its residue would add up over an empty picture
 
 
 class ModelInfo(BaseModel, frozen=True):

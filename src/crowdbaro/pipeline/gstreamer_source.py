@@ -25,14 +25,20 @@ ELEMENTS = ("uridecodebin", "videoconvert", "videoflip", "appsink", "rtspsrc", "
 if missing := [name for name in ELEMENTS if not Gst.ElementFactory.find(name)]:
     raise ImportError(f"GStreamer lacks {', '.join(missing)}")
 
-VERSION = Gst.version_string()
+# These exist only where NVIDIA's driver does. Before GStreamer 1.24 they rank no higher than the software decoders.
+NVDEC = [factory for name in ("nvh264dec", "nvh265dec") if (factory := Gst.ElementFactory.find(name))]
+for factory in NVDEC:
+    factory.set_rank(Gst.Rank.PRIMARY + 1)
+
+VERSION = Gst.version_string() + " with NVDEC" * bool(NVDEC)
 POLL_S = 0.1
 HEADS = {
     "file": "uridecodebin name=source",
     "url": "uridecodebin name=source",
     "device": "v4l2src name=source ! decodebin",
 }
-UPRIGHT_I420 = "videoconvert ! video/x-raw,format=I420 ! videoflip video-direction=auto"
+# NV12 is what hardware decoders give. Converting it would cost each frame, and most frames are skipped.
+UPRIGHT = "videoconvert ! video/x-raw,format={I420,NV12} ! videoflip video-direction=auto"
 # With no buffer mode, timestamps are the camera's own; any other bends them towards arrival times.
 RTSP_SETTINGS = {"protocols": "tcp", "buffer-mode": "none", "latency": "100"}
 
@@ -72,7 +78,7 @@ class GStreamerSource:
         head = HEADS.get(self._kind) or re.sub(r"!\s*appsink\b[^!]*$", "", self._source)
         sink = f"appsink name=crowdbaro max-buffers=2 drop={self._live} sync=false"  # live, the newest frame wins
         try:
-            pipeline = Gst.parse_launch_full(f"{head} ! {UPRIGHT_I420} ! {sink}", None, Gst.ParseFlags.FATAL_ERRORS)
+            pipeline = Gst.parse_launch_full(f"{head} ! {UPRIGHT} ! {sink}", None, Gst.ParseFlags.FATAL_ERRORS)
         except GLib.Error as error:
             raise SourceError(redacted(error.message)) from None
         # Set as a property, so that nothing in an address or a file's name is read as pipeline syntax.
@@ -93,6 +99,7 @@ def _tune(element: Any, gate: Gate) -> None:
     elif name.startswith("avdec_") and element.find_property("max-threads"):
         element.set_property("max-threads", 1)
         element.set_property("output-corrupt", False)  # the grey smear before a key frame would count as nobody
+    if name.startswith(("avdec_h26", "nvh26")):
         element.get_static_pad("sink").add_probe(Gst.PadProbeType.BUFFER, _at_gate, gate)
 
 
@@ -117,6 +124,10 @@ def _planes(sample: Any) -> Planes:
     buffer, info = sample.get_buffer(), GstVideo.VideoInfo.new_from_caps(sample.get_caps())
     layout = GstVideo.buffer_get_video_meta(buffer) or info  # rows are padded, and a decoder may pad them further
     data, half = buffer.extract_dup(0, buffer.get_size()), ((info.height + 1) // 2, (info.width + 1) // 2)
+    if info.finfo.format == GstVideo.VideoFormat.NV12:
+        luma = np.ndarray((info.height, info.width), np.uint8, data, layout.offset[0], (layout.stride[0], 1))
+        u, v = (np.ndarray(half, np.uint8, data, layout.offset[1] + first, (layout.stride[1], 2)) for first in (0, 1))
+        return luma, u, v
     y, u, v = (
         np.ndarray(shape, np.uint8, data, layout.offset[plane], (layout.stride[plane], 1))
         for plane, shape in enumerate([(info.height, info.width), half, half])

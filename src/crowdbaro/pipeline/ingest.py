@@ -9,12 +9,13 @@ from pathlib import Path
 from crowdbaro.config.site import Site
 from crowdbaro.config.sources import source_kind
 from crowdbaro.core.arrays import Picture
-from crowdbaro.core.frame import Frame, FrameSource, SourceError
+from crowdbaro.core.frame import EARLY_S, Frame, FrameSource, SourceError
 from crowdbaro.core.pressure import STEP_S
+from crowdbaro.models import nvidia
 from crowdbaro.pipeline.pixels import rgb
 from crowdbaro.pipeline.pyav_source import PyAvSource
 
-EARLY_S = 0.015  # a frame this much before it is due will do
+PYAV = "PyAV"
 MAX_UNTIMED_FRAMES = 50
 LONGEST_GAP_S = 3600  # a longer one in a recording is a clock being set, not time passing
 
@@ -22,13 +23,13 @@ LONGEST_GAP_S = 3600  # a longer one in a recording is a clock being set, not ti
 def open_sources(site: Site, live: bool = True) -> tuple[str, dict[str, FrameSource]]:
     """The name of the library that reads the cameras, and a source for each."""
     library, opener = _library(site, live)
-    return library, {name: opener(_checked_source(site, name, opener is PyAvSource, live)) for name in site.cameras}
+    return library, {name: opener(_checked_source(site, name, library == PYAV, live)) for name in site.cameras}
 
 
 def first_picture(site: Site, camera: str) -> Picture:
     """RGB. Raises SourceError, or InputError for a source that can't be right."""
-    _, opener = _library(site, live=True)
-    return first_picture_of(opener(_checked_source(site, camera, opener is PyAvSource, live=True)))
+    library, opener = _library(site, live=True)
+    return first_picture_of(opener(_checked_source(site, camera, library == PYAV, live=True)))
 
 
 def first_picture_of(source: FrameSource) -> Picture:
@@ -54,9 +55,9 @@ def _checked_source(site: Site, camera: str, pyav: bool, live: bool) -> str:
 
 
 def _library(site: Site, live: bool) -> tuple[str, Callable[[str], FrameSource]]:
-    # Every frame that GStreamer decodes passes through Python, which costs more than reading a file is worth.
+    # PyAV can be told which work to spare, so without a GPU to decode on it reads files for less.
     all_files = all(source_kind(camera.source) == "file" for camera in site.cameras.values())
-    if site.ingest == "gstreamer" or (site.ingest == "auto" and not all_files):
+    if site.ingest == "gstreamer" or (site.ingest == "auto" and (not all_files or nvidia.gpu())):
         try:
             from crowdbaro.pipeline.gstreamer_source import VERSION, GStreamerSource
         except (ImportError, ValueError) as error:
@@ -66,7 +67,7 @@ def _library(site: Site, live: bool) -> tuple[str, Callable[[str], FrameSource]]
                 ) from None
         else:
             return VERSION, partial(GStreamerSource, live=live)
-    return "PyAV", PyAvSource
+    return PYAV, partial(PyAvSource, sparing=True)
 
 
 def sampled(source: FrameSource, step_s: float = STEP_S) -> Generator[Frame, None, None]:

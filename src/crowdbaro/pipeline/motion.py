@@ -5,17 +5,16 @@ import numpy as np
 
 from crowdbaro.core.arrays import Array, Picture, Points
 from crowdbaro.core.frame import Frame
-from crowdbaro.pipeline.flow import LIGHT_WINDOW, LIT_MEAN, Flow, evenly_lit, flow_size
+from crowdbaro.pipeline.flow import BLOCK_PX, LIGHT_WINDOW, LIT_MEAN, PATCH_PX, Flow, evenly_lit, flow_size
 from crowdbaro.pipeline.footprint import Footprint
 from crowdbaro.pipeline.shake import CommonMotion, Shake
 from crowdbaro.pipeline.sight import centres, tile_of
 from crowdbaro.pipeline.walkers import THIN, Walkers
 
-PATCH_PX = 10  # of the flow's picture: shake is fitted to the mean flow in each patch
-LEAST_TEXTURE = 3.0  # grey levels between neighbouring pixels; the flow of a blank wall or the sky is a guess
+LEAST_TEXTURE = 4.0  # squared grey levels a pixel; the flow of a blank wall or the sky is a guess
 COARSEST_M = 0.5  # with more ground under a pixel, the flow's noise would pass for turbulence
 NOBODY = 0.05  # people in a patch and those around it
-MASK_MARGIN_PX = 4  # half of the square that the flow matches
+MASK_MARGIN_PX = 6  # half of the square that the flow matches
 
 
 class Motion:
@@ -26,12 +25,11 @@ class Motion:
         coarseness, in_zones = np.linalg.norm(metres, axis=(1, 2)), footprint.places.place
         self.size = width, height = flow_size(size, np.nanmax(coarseness[in_zones], initial=0))
         self._patches = columns, rows = width // PATCH_PX, height // PATCH_PX
-        self._pixel, self._patch = (tile_of(footprint.pixels, shape, size) for shape in (self.size, self._patches))
+        shapes = self.size, (width // BLOCK_PX, height // BLOCK_PX), self._patches  # shake is fitted to the patches
+        pixel, self._block, self._patch = (tile_of(footprint.pixels, shape, size) for shape in shapes)
         self._masked = np.flatnonzero(sight.mask(self.size, 1))
         self._unmasked = self._pooled(sight.mask(self.size, LIGHT_WINDOW // 2).astype(np.float32)).ravel() == 0
-        unknown = ~(coarseness * size[0] / width <= COARSEST_M) | sight.mask(self.size, MASK_MARGIN_PX).take(
-            self._pixel
-        )
+        unknown = ~(coarseness * size[0] / width <= COARSEST_M) | sight.mask(self.size, MASK_MARGIN_PX).take(pixel)
         metres = metres * size / self.size
         # What lies beyond the zones, up to the sky, is no steadier than their far end.
         furthest = np.nanmax(np.linalg.norm(metres[in_zones], axis=1), axis=0, initial=1e-3)
@@ -69,12 +67,12 @@ class Motion:
     def __call__(self, frame: Frame, lit: Picture) -> Points | None:
         """m/s at each place. None if there is no earlier picture to compare with."""
         people, self._people = self._people, None
-        if (measured := self._flow(frame, lit)) is None:
+        if (moved := self._flow(frame, lit)) is None:
             return None
-        flow, then = measured
-        t_s, span_s = frame.t_s, frame.t_s - then.t_s
-        shake, vouched = self._shake(t_s, self._pooled(flow).reshape(-1, 2), self._textured(lit), self.scenery.ravel())
-        own, removed = flow.reshape(-1, 2).take(self._pixel, axis=0), np.zeros(2)
+        then, t_s, span_s = moved.then, frame.t_s, frame.t_s - moved.then.t_s
+        textured = (self._pooled(moved.texture).ravel() >= LEAST_TEXTURE) & self._unmasked
+        shake, vouched = self._shake(t_s, self._pooled(moved.offsets).reshape(-1, 2), textured, self.scenery.ravel())
+        own, removed = moved.offsets.reshape(-1, 2).take(self._block, axis=0), np.zeros(2)
         if shake is not None:
             own -= shake.astype(np.float32).take(self._patch, axis=0)
             if not vouched:
@@ -90,12 +88,6 @@ class Motion:
             self._walking = np.einsum("jin,nj->in", self._metres[..., self._thin], offsets * self._zoom) / -span_s
         velocity[:, self._thin] = np.nan if self._walking is None else self._walking
         return np.asarray(velocity.T)
-
-    def _textured(self, lit: Picture) -> Array:
-        across, down = cv2.absdiff(lit[:, 1:], lit[:, :-1]), cv2.absdiff(lit[1:], lit[:-1])
-        return np.asarray(
-            (np.minimum(self._pooled(across), self._pooled(down)).ravel() >= LEAST_TEXTURE) & self._unmasked
-        )
 
     def _by_patch(self, values: Array) -> Array:
         return np.bincount(self._patch, values, len(self._beyond))

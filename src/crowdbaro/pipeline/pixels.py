@@ -10,10 +10,12 @@ WHOLE = np.array([[0, 0], [1, 1]])
 
 
 def scaled(plane: Picture, size: tuple[int, int]) -> Picture:
-    """Halving is several times quicker than averaging areas of any size, so it does what it can of the work."""
-    while plane.shape[1] >= 2 * size[0]:
-        plane = cv2.resize(plane, (plane.shape[1] // 2, plane.shape[0] // 2))
-    return cv2.resize(plane, size, interpolation=cv2.INTER_AREA if plane.shape[1] > 1.3 * size[0] else cv2.INTER_LINEAR)
+    """Halving is several times quicker than averaging areas of any size, so it does the averaging."""
+    while plane.shape[1] >= 4 * size[0]:
+        plane = cv2.resize(plane, (plane.shape[1] // 2, max(1, plane.shape[0] // 2)))
+    if plane.shape[1] > 1.3 * size[0]:
+        plane = cv2.resize(plane, (2 * size[0], 2 * size[1]))
+    return cv2.resize(plane, size)
 
 
 def rgb(frame: Frame, size: tuple[int, int], crop: Points = WHOLE) -> Picture:

@@ -10,16 +10,20 @@ import av
 import numpy as np
 
 from crowdbaro.config.sources import source_kind
-from crowdbaro.core.frame import CONNECT_S, SILENCE_S, Frame, Gate, Planes, SourceError
+from crowdbaro.core.frame import CONNECT_S, EARLY_S, SILENCE_S, Frame, Gate, Planes, SourceError
+from crowdbaro.core.pressure import STEP_S
 
 # Finding a stream's frame rate would hold its first seconds back, and timestamps make it needless.
 LIVE_OPTIONS = {"rtsp_transport": "tcp", "fpsprobesize": "0", "analyzeduration": "500000"}
+SHRUNK_ROWS = 1000
 PLAIN_FORMATS = {"mov": ".mp4", "matroska": ".mkv", "avi": ".avi", "mpegts": ".ts"}
 
 
 class PyAvSource:
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, sparing: bool = False) -> None:
+        """A `sparing` source does no decoding that analysis has no use for."""
         self._source, self._kind, self.gate = source, source_kind(source), Gate()
+        self._sparing = sparing
 
     def frames(self) -> Generator[Frame, None, None]:
         live = self._kind != "file"
@@ -34,10 +38,18 @@ class PyAvSource:
                     raise SourceError("it holds no video")
                 stream = container.streams.video[0]
                 stream.thread_count = 1  # cameras already run side by side, and each further thread delays a frame
-                tick_s = float(stream.time_base or 0)
+                # Smoothing block edges is a quarter of the work, and shrinking a picture this large smooths them too.
+                if self._sparing and stream.codec_context.name == "h264" and stream.height >= SHRUNK_ROWS:
+                    stream.codec_context.options = {"skip_loop_filter": "nokey"}
+                tick_s, first_s = float(stream.time_base or 0), None
                 for packet in container.demux(stream):
-                    if packet.size and not self.gate.passes(packet.is_keyframe, (packet.pts or 0) * tick_s):
-                        continue
+                    if packet.size and packet.pts is not None:
+                        t_s = packet.pts * tick_s
+                        if not self.gate.passes(packet.is_keyframe, t_s):
+                            continue
+                        first_s = t_s if first_s is None else first_s
+                        wanted = not self._sparing or _may_be_analysed(t_s - first_s, (packet.duration or 0) * tick_s)
+                        stream.codec_context.skip_frame = "DEFAULT" if wanted else "NONREF"
                     try:
                         decoded = packet.decode()
                     except av.InvalidDataError:
@@ -67,6 +79,11 @@ def video_suffix(path: Path) -> str | None:
             return PLAIN_FORMATS[container.format.name.split(",")[0]]
     except av.FFmpegError:
         return None
+
+
+def _may_be_analysed(since_first_s: float, lasts_s: float) -> bool:
+    """Whether it is the first frame of an analysis step. If it doesn't say how long it lasts, it may be."""
+    return not lasts_s or (since_first_s + EARLY_S) % STEP_S < lasts_s * 1.1
 
 
 def _timed(frame: av.VideoFrame) -> Frame:

@@ -24,7 +24,8 @@ class Shake:
         x, y = patches.T
         one, zero = np.ones_like(x), np.zeros_like(x)
         # A shift each way, a roll, and the way that a wide lens stretches a pan and a tilt towards its edges.
-        self._modes = np.stack([[one, zero], [zero, one], [-y, x], [x * x, x * y], [x * y, y * y]]).transpose(2, 1, 0)
+        modes = np.stack([[one, zero], [zero, one], [-y, x], [x * x, x * y], [x * y, y * y]]).transpose(2, 1, 0)
+        self._rigid, self._stretching = _Modes(modes[..., :3]), _Modes(modes)
         # A distant crowd moves few pixels for a metre, so it stands in best for scenery.
         self._steadiness = 1 / crowd_scale**2
         self._agreeing = 0.0
@@ -35,8 +36,8 @@ class Shake:
 
     def __call__(self, t_s: float, flow: Points, textured: Array, empty: Array) -> tuple[Points | None, bool]:
         """The flow that the camera alone would cause, if any, and whether scenery vouches for it."""
-        amounts, steadiness = self._best_shift(flow, textured)
-        common, scenery = self._modes[..., :3] @ amounts, self._of_scenery(flow, textured & empty)
+        amounts, common, steadiness = self._best_shift(flow, textured)
+        scenery = self._of_scenery(flow, textured & empty)
         shaking = self._too_fast_for_a_crowd(t_s, amounts)
         if scenery is not None:
             # An umbrella or a flag passes for scenery too. But a real shake moves the crowd as well, so taking it out
@@ -47,32 +48,31 @@ class Shake:
                 return scenery, True
         return common if shaking else None, False
 
-    def _best_shift(self, flow: Points, textured: Array) -> tuple[Array, Array]:
-        """The shift and roll that leave the picture stillest, and the say that each patch had in them."""
-        modes, steadiness = self._modes[..., :3], self._steadiness * textured[:, None]
-        amounts = _fit(modes, flow, steadiness)
+    def _best_shift(self, flow: Points, textured: Array) -> tuple[Array, Points, Array]:
+        """The shift and roll that leave the picture stillest, their flow, and the say that each patch had in them."""
+        steadiness = self._steadiness * textured[:, None]
+        amounts, fitted = self._rigid.fit(flow, steadiness)
         # The flow of a wire against the sky, or of a mesh, can be wildly wrong. It must not drag the fit along.
         for _ in range(2):
-            squared = ((flow - modes @ amounts) ** 2).sum(axis=1, keepdims=True)
-            usual = np.median(squared[textured]) if textured.any() else 0
-            steadiness = steadiness / (1 + squared / (4 * usual + AGREE**2))
-            amounts = _fit(modes, flow, steadiness)
-        return amounts, steadiness
+            squared = _squared(flow - fitted)
+            steadiness = steadiness / (1 + squared / (4 * _middle(squared[textured]) + AGREE**2))[:, None]
+            amounts, fitted = self._rigid.fit(flow, steadiness)
+        return amounts, fitted, steadiness
 
     def _of_scenery(self, flow: Points, scenery: Array) -> Points | None:
         """None if too little scenery moves as one."""
-        needed = max(LEAST_SCENERY * len(flow), scenery.sum() / 2)
-        if scenery.sum() < needed:
+        patches = np.count_nonzero(scenery)
+        if patches < (needed := max(LEAST_SCENERY * len(flow), patches / 2)):
             return None
-        modes, flow, doubt = self._modes[scenery], flow[scenery], self._doubt[scenery]
-        squared = ((flow - np.median(flow, axis=0)) ** 2).sum(axis=1)
-        for tolerance in AGREE * np.array([8, 4, 2, 1, 1]):
-            amounts = _fit(modes, flow, ((1 + (squared + doubt) / tolerance**2) ** -3)[:, None])
-            squared = ((flow - modes @ amounts) ** 2).sum(axis=1)
-        self._doubt[scenery] += FORGETTING * (squared.clip(max=1) - doubt)
-        agreeing = float((squared < (2 * AGREE) ** 2).sum())
-        self._agreeing = max(agreeing, self._agreeing * (1 - FORGETTING))  # one poor frame doesn't unseat the scenery
-        return self._modes @ amounts if self._agreeing >= needed else None
+        squared = _squared(flow - [_middle(axis) for axis in flow[scenery].T])
+        for tolerance in (8 * AGREE, 4 * AGREE, 2 * AGREE, AGREE, AGREE):
+            misfit = 1 + (squared + self._doubt) / tolerance**2
+            _, fitted = self._stretching.fit(flow, (scenery / (misfit * misfit * misfit)).repeat(2))
+            squared = _squared(flow - fitted)
+        self._doubt += scenery * FORGETTING * (np.minimum(squared, 1) - self._doubt)
+        agreeing = np.count_nonzero(scenery & (squared < (2 * AGREE) ** 2))
+        self._agreeing = max(float(agreeing), self._agreeing * (1 - FORGETTING))  # one poor frame doesn't unseat it
+        return fitted if self._agreeing >= needed else None
 
     def _too_fast_for_a_crowd(self, t_s: float, amounts: Array) -> bool:
         _, history = self._recent.add(t_s, amounts)
@@ -92,9 +92,26 @@ class CommonMotion:
         return np.asarray(weights @ history / weights.sum()) if ages_s[0] > MEMORY_S - MAX_STEP_S else np.zeros(2)
 
 
-def _fit(modes: Array, flow: Points, weights: Array) -> Array:
-    weighted = (modes * np.broadcast_to(weights, flow.shape)[..., None]).reshape(flow.size, modes.shape[-1])
-    normal = weighted.T @ modes.reshape(weighted.shape)
-    # A strip of scenery can't fix every mode; a slight pull to 0 keeps the unfixed ones from running wild.
-    pull = np.diag([0, 0, 1e-3, 1e-3, 1e-3][: len(normal)]) * normal[0, 0] + 1e-12 * np.eye(len(normal))
-    return np.asarray(np.linalg.solve(normal + pull, weighted.T @ flow.ravel()))
+class _Modes:
+    """Ways in which a whole picture can move, as (patches, 2, ways)."""
+
+    def __init__(self, modes: Array) -> None:
+        self._modes = np.ascontiguousarray(modes.reshape(-1, modes.shape[-1]).T)
+        # A strip of scenery can't fix every way; a slight pull to 0 keeps the unfixed ones from running wild.
+        self._pull = np.diag([1e-12, 1e-12, 1e-3, 1e-3, 1e-3][: len(self._modes)])
+
+    def fit(self, flow: Points, weights: Array) -> tuple[Array, Points]:
+        """How much of each way fits best, with a weight for each part of the flow; and the flow that this makes."""
+        weighted = self._modes * weights.ravel()
+        normal = weighted @ self._modes.T
+        amounts = np.linalg.solve(normal + self._pull * (normal[0, 0] + 1e-12), weighted @ flow.ravel())
+        return amounts, (amounts @ self._modes).reshape(-1, 2)
+
+
+def _squared(vectors: Points) -> Array:
+    return np.asarray(vectors[:, 0] ** 2 + vectors[:, 1] ** 2)
+
+
+def _middle(values: Array) -> float:
+    """A median, without NumPy's checks, which take ten times as long on so few."""
+    return float(np.sort(values)[len(values) // 2]) if len(values) else 0.0

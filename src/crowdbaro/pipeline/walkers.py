@@ -11,7 +11,7 @@ from crowdbaro.core.arrays import Array, Picture, Points
 from crowdbaro.pipeline.footprint import Footprint
 
 THIN = 1.5  # people/m²
-MAX_HEADS = 80
+MAX_HEADS = 50
 FAINT = 0.01  # people at a place
 LEAST_HEAD = 0.25  # people
 HEAD_REACH_M = 0.3

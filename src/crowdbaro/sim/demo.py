@@ -1,8 +1,9 @@
 """The demo's site: a drawn crowd before a stage that packs, surges and eases once a minute, and a calm walkway."""
 
 from collections.abc import Callable, Generator
-from functools import partial
+from functools import lru_cache, partial
 from itertools import count
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -14,10 +15,12 @@ from crowdbaro.core.frame import Frame, Gate, Planes
 from crowdbaro.core.pressure import STEP_S
 from crowdbaro.sim import scenery
 from crowdbaro.sim.figures import OVERSAMPLE, Figures, spaced_points
+from crowdbaro.sim.video import write_h264
 
 CYCLE_S = 60
 SURGE_S = (15, 32)
 SIZE = (768, 432)
+FILMED_SIZE = (1920, 1080)
 STAGE = [(-1, -4), (11, -4), (11, 0), (-1, 0)]
 AREAS = {"stage-front": ((0, 0), (10, 7)), "walkway": ((14, 1), (24, 6))}
 
@@ -92,3 +95,22 @@ def demo_site() -> tuple[Site, dict[str, DrawnCamera]]:
     zones["walkway"] |= {"alerts": {"density": {"warning": 2, "critical": 3}}, "instruction": "Hold people at the gate"}
     extras = {"targets": {"stage": (5, -2)}, "lines": {"gate": {"ends": [(19, 6), (19, 1)]}}, "walls": [STAGE]}
     return Site.model_validate({"name": "simulated-demo", "cameras": configs, "zones": zones, **extras}), cameras
+
+
+def filmed_site(video: Path, seconds: float) -> Site:
+    """The stage's surge as a 1080p25 file, and a site for it."""
+    site, cameras = demo_site()
+    drawn = lru_cache(1)(lambda step: cv2.resize(cameras["stage"].picture(SURGE_S[0] + step * STEP_S), FILMED_SIZE))
+    grain = np.random.default_rng(0).integers(0, 7, (FILMED_SIZE[1] + 25, FILMED_SIZE[0], 3), np.uint8)
+    frames = range(round(seconds * 25) + 1)
+    write_h264(
+        video, ((each / 25, cv2.add(drawn(each // 5), grain[each * 7 % 25 :][: FILMED_SIZE[1]])) for each in frames)
+    )
+    stage = site.cameras["stage"]
+    points = [
+        {"pixel": np.multiply(each.pixel, FILMED_SIZE[0] / SIZE[0]).tolist(), "world": each.world}
+        for each in stage.points
+    ]
+    camera = {"source": str(video), "image_size": FILMED_SIZE, "points": points}
+    zone = {"polygon": site.zones["stage-front"].polygon}
+    return Site.model_validate({"name": "simulated", "cameras": {"stage": camera}, "zones": {"front": zone}})

@@ -9,12 +9,10 @@ import torch
 from torch import Tensor, nn
 
 from crowdbaro.core.errors import InputError
-from crowdbaro.models.model import INPUT, OUTPUT, ModelInfo
+from crowdbaro.models.model import FLOOR, INPUT, OUTPUT, ModelInfo
 from crowdbaro.training.foreign import load_csrnet_checkpoint, wrapped_onnx
 from crowdbaro.training.networks import PIXELS_PER_METRE, Network
 from crowdbaro.training.weights import load_weights
-
-FLOOR = 1e-4  # people in a cell: softplus never reaches 0, and its residue would add up over an empty picture
 
 
 class _Floored(nn.Module):

@@ -46,7 +46,7 @@ class Network(nn.Module):
         raise NotImplementedError
 
     def forward(self, pixels: Tensor) -> Tensor:
-        features = self.features((pixels.float().permute(0, 3, 1, 2) - self.mean) * self.gain)
+        features = self.features((pixels.to(self.mean.dtype).permute(0, 3, 1, 2) - self.mean) * self.gain)
         return self.people(self.output(features).float()[:, 0])
 
     def people(self, logits: Tensor) -> Tensor:

@@ -43,11 +43,13 @@ class Aim:
 
     def jolted(self, frame: Frame, lit: Picture, people: float) -> bool:
         """Whether the picture has just changed all over. That starts a doubt, for `check` to settle."""
-        coarse = cv2.resize(cv2.blur(lit, (3, 3)), None, fx=1 / 3, fy=1 / 3)
+        coarse = cv2.resize(cv2.blur(lit, (3, 3)), None, fx=1 / 3, fy=1 / 3).astype(np.float32)
+        coarse -= coarse.mean()
+        coarse /= np.linalg.norm(coarse) + 1e-6
         previous, self._previous = self._previous, (frame, coarse)
         if previous is None:
             return False
-        likeness = float(cv2.matchTemplate(coarse, previous[1], cv2.TM_CCOEFF_NORMED)[0, 0])
+        likeness = float(np.vdot(coarse, previous[1]))
         jolted, self._likeness = likeness < JOLT * self._likeness, self._likeness + 0.2 * (likeness - self._likeness)
         if jolted and not self._doubt:
             just_before = 0 < frame.t_s - previous[0].t_s < 1

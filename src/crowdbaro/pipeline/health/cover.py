@@ -5,6 +5,7 @@ import numpy as np
 
 from crowdbaro.core.arrays import Array, Picture
 from crowdbaro.core.recent import Recent
+from crowdbaro.pipeline.flow import halved
 from crowdbaro.pipeline.footprint import Footprint
 from crowdbaro.pipeline.health import UnusablePictureError
 from crowdbaro.pipeline.sight import tile_of
@@ -33,13 +34,13 @@ class Cover:
     def hidden(self, t_s: float, luma: Picture, lit: Picture) -> Array:
         """Which tiles show nothing. Raises if none shows anything."""
         small = cv2.resize(luma, (TILES[0] * 4, TILES[1] * 4))
-        level = cv2.resize(small, TILES, interpolation=cv2.INTER_AREA).ravel()
+        level = halved(halved(small)).ravel()
         # Halved first, so that sensor noise doesn't pass for texture.
-        contrast = cv2.absdiff(
-            cv2.resize(lit, None, fx=0.5, fy=0.5), cv2.resize(cv2.blur(lit, (7, 7)), None, fx=0.5, fy=0.5)
+        half = halved(lit)
+        contrast = cv2.resize(cv2.absdiff(half, cv2.blur(half, (5, 5))), (TILES[0] * 8, TILES[1] * 8)).astype(
+            np.float32
         )
-        contrast = cv2.resize(contrast, (TILES[0] * 6, TILES[1] * 6)).astype(np.float32)
-        texture = cv2.resize(contrast, TILES, interpolation=cv2.INTER_AREA).ravel()
+        texture = halved(halved(halved(contrast))).ravel()
         self.texture = float(texture[self._used].mean())
         ordered = np.sort(level[self._used])
         darkest, brightest = ordered[len(ordered) // 25], ordered[-1 - len(ordered) // 25]

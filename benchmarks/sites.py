@@ -1,0 +1,28 @@
+"""Larger sites for the benchmarks, made of copies of small ones."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import tomlkit
+
+from crowdbaro.config.site import Site
+
+GAP_M = 8
+
+
+def side_by_side(sites: Sequence[Site], sources: Sequence[str], **keys: object) -> str:
+    """A site file in which each source gets ground of its own, from `sites` in turn. Each has one camera and zone."""
+    outlines = [np.array(next(iter(site.zones.values())).polygon) for site in sites]
+    pitch_m, columns = max(np.ptp(each, axis=0).max() for each in outlines) + GAP_M, math.ceil(len(sources) ** 0.5)
+    cameras, zones = {}, {}
+    for index, source in enumerate(sources):
+        (camera,), outline = sites[index % len(sites)].cameras.values(), outlines[index % len(sites)]
+        shift = np.array(divmod(index, columns)[::-1]) * pitch_m - outline.min(axis=0)
+        points = [
+            {"pixel": each.pixel, "world": [*(each.world[:2] + shift).tolist(), *each.world[2:]]}
+            for each in camera.points
+        ]
+        cameras[f"c{index}"] = {"source": source, "image_size": camera.image_size, "points": points}
+        zones[f"z{index}"] = {"polygon": (outline + shift).tolist()}
+    return tomlkit.dumps({"name": "benchmark", **keys, "cameras": cameras, "zones": zones})
