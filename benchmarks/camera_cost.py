@@ -14,9 +14,9 @@ from pathlib import Path
 
 import av
 
-from benchmarks.sites import side_by_side
 from crowdbaro.config.site import Site
 from tests.support.programs import crowdbaro
+from tests.support.sites import side_by_side
 
 
 def decoding_s(video: str) -> float:

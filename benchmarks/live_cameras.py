@@ -1,98 +1,104 @@
-"""Several cameras live over RTSP: the service's rate, CPU and memory, and how soon its interfaces answer.
+"""Cameras live over RTSP: the service's rate, delay, CPU and memory, and how soon its interfaces answer.
 
-    python -m benchmarks.live_cameras SITE [--cameras 4] [--ingest pyav]
+    python -m benchmarks.live_cameras SITE [--cameras 1 8] [--ingest pyav] [--screens 20]
 
-SITE has one camera, whose source is a file. Each camera gets that file's stream and ground of its own. The cameras and
-the RTSP server run on this machine too. Needs the dev extra, mediamtx, ffmpeg and mosquitto_sub.
+SITE has one camera, whose source is a file. Each camera gets that file's stream and ground of its own. The cameras,
+the RTSP server and the screens run on this machine too. A screen is the page's stream and its pictures, with no
+browser. Delays are 99th percentiles. Needs the dev extra, mediamtx, ffmpeg and mosquitto_sub.
 """
 
 import argparse
 import json
-import statistics
 import tempfile
 import time
-from datetime import UTC, datetime
+from contextlib import suppress
+from datetime import datetime
+from itertools import cycle
 from pathlib import Path
+from threading import Event, Thread
 
+import numpy as np
 import psutil
-from prometheus_client.parser import text_string_to_metric_families
+from websockets.exceptions import ConnectionClosed
+from websockets.sync.client import connect
 
 from crowdbaro.config.site import Site
 from crowdbaro.pipeline.pyav_source import duration_s
 from tests.support.programs import Programs, RtspServer, Service, Subscriber, eventually
+from tests.support.sites import side_by_side
 
-APART_M = 40
-SETTLE_S = 5
+SETTLE_S = 6
+PICTURE_EVERY_S = 0.13  # as the page asks
 
 
-def copied_site(site: Site, url: str, cameras: int, ingest: str) -> str:
-    (camera,), (zone,) = site.cameras.values(), site.zones.values()
-    lines = [f'name = "benchmark"\ningest = "{ingest}"']
-    for index in range(cameras):
-        shift = index * APART_M
-        points = (
-            f"{{ pixel = {list(each.pixel)}, world = {[each.world[0] + shift, *each.world[1:]]} }}"
-            for each in camera.points
+def listen(service: Service, updates: list[tuple[float, dict]] | None, done: Event) -> None:
+    with suppress(ConnectionClosed), connect(f"ws://127.0.0.1:{service.port}/api/live", proxy=None) as stream:
+        while not done.is_set():
+            if (text := stream.recv()).startswith('{"update"') and updates is not None:
+                updates.append((time.time(), json.loads(text)["update"]))
+
+
+def look(service: Service, cameras: int, done: Event) -> None:
+    for camera in cycle(range(min(cameras, 12))):
+        if done.wait(max(PICTURE_EVERY_S, 0.5 / cameras)):
+            return
+        with suppress(OSError):
+            service.fetch(f"/api/cameras/c{camera}/heat.jpg")
+
+
+def measure(site: Site, cameras: int, ingest: str, screens: int) -> str:
+    video, done, updates = site.source(*site.cameras), Event(), []
+    with tempfile.TemporaryDirectory() as name, Programs(quiet=True) as started:
+        folder, server = Path(name), RtspServer(started, Path(name))
+        (folder / "site.toml").write_text(side_by_side([site], [server.url] * cameras, ingest=ingest))
+        service = Service(started, folder, "run", folder / "site.toml")
+        subscriber, process = (
+            Subscriber(started, service.mqtt_port, "-F", "%t %U %p"),
+            psutil.Process(service.process.pid),
         )
-        lines += [
-            f'[cameras.c{index}]\nsource = "{url}"',
-            f"image_size = {list(camera.image_size)}\npoints = [{', '.join(points)}]",
-            f"[zones.z{index}]\npolygon = {json.dumps([(x + shift, y) for x, y in zone.polygon])}",
-        ]
-    return "\n".join(lines)
-
-
-def total(service: Service, name: str) -> float:
-    families = text_string_to_metric_families(service.get("/metrics"))
-    return sum(sample.value for family in families for sample in family.samples if sample.name == name)
-
-
-def median_ms(service: Service, path: str) -> float:
-    times_s = []
-    for _ in range(10):
-        start_s = time.perf_counter()
-        service.fetch(path)
-        times_s.append(time.perf_counter() - start_s)
-    return 1000 * statistics.median(times_s)
+        started.callback(done.set)
+        for index in range(max(1, screens)):
+            Thread(target=listen, args=(service, None if index else updates, done), daemon=True).start()
+            if screens:
+                Thread(target=look, args=(service, cameras, done), daemon=True).start()
+        server.play(video)
+        playing_s = time.time()
+        time.sleep(SETTLE_S)
+        family = [process, *process.children()]
+        first, cpu_s, start_s = len(updates), sum(sum(each.cpu_times()[:2]) for each in family), time.time()
+        time.sleep(duration_s(video) - SETTLE_S - 2)
+        cores = (sum(sum(each.cpu_times()[:2]) for each in family) - cpu_s) / (elapsed_s := time.time() - start_s)
+        memory, seen = sum(each.memory_info().rss for each in family), updates[first:]
+        heard = [text.split(" ", 1) for text in eventually(lambda: subscriber.texts("events"))]
+    rang_s = {
+        json.loads(text)["zone"]: float(at_s) - playing_s for at_s, text in heard[::-1] if '"kind":"pressure"' in text
+    }
+    frames = np.array([[each["frames"] for each in update["cameras"]] for _, update in seen])
+    ages_s = [each["delay_s"] for _, update in seen for each in update["cameras"] if each["delay_s"] is not None]
+    to_screen_s = [at_s - datetime.fromisoformat(update["time"]).timestamp() for at_s, update in seen]
+    cells = [
+        f"{cameras}, {ingest}" + f", {screens} screens" * bool(screens),
+        f"{(frames[-1] - frames[0]).mean() / elapsed_s:.1f}",
+        f"{1000 * np.percentile(ages_s, 99):.0f} ms",
+        f"{1000 * np.percentile(to_screen_s, 99):.0f} ms",
+        f"{len(rang_s)} at {np.median(list(rang_s.values())):.1f} s" if rang_s else "none",
+        f"{cores:.2f}",
+        f"{memory / 1e6:.0f} MB",
+        str(sum("overloaded" in (each["remark"] or "") for each in seen[-1][1]["cameras"])),
+    ]
+    return f"| {' | '.join(cells)} |"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("site", type=Path)
-    parser.add_argument("--cameras", type=int, default=4)
+    parser.add_argument("--cameras", type=int, nargs="+", default=[8])
     parser.add_argument("--ingest", default="auto")
+    parser.add_argument("--screens", type=int, default=0)
     args = parser.parse_args()
-    site = Site.load(args.site)
-    video = site.source(*site.cameras)
-    with tempfile.TemporaryDirectory() as name, Programs(quiet=True) as started:
-        folder, server = Path(name), RtspServer(started, Path(name))
-        (folder / "site.toml").write_text(copied_site(site, server.url, args.cameras, args.ingest))
-        service = Service(started, folder, "run", folder / "site.toml")
-        subscriber, process = Subscriber(started, service.mqtt_port), psutil.Process(service.process.pid)
-        server.play(video)
-        time.sleep(SETTLE_S)
-        frames, cpu_s, start_s = (
-            total(service, "crowdbaro_camera_frames_total"),
-            sum(process.cpu_times()),
-            time.monotonic(),
-        )
-        memory, delays_ms = 0, []
-        while (elapsed_s := time.monotonic() - start_s) < duration_s(video) - SETTLE_S - 2:
-            seen = len(subscriber.texts("zones/z0/reading"))
-            (text, *_) = eventually(lambda seen=seen: subscriber.texts("zones/z0/reading")[seen:], every_s=0.005)
-            delays_ms.append(
-                1000 * (datetime.now(UTC) - datetime.fromisoformat(json.loads(text)["time"])).total_seconds()
-            )
-            memory = max(memory, process.memory_info().rss)
-        rate = (total(service, "crowdbaro_camera_frames_total") - frames) / elapsed_s / args.cameras
-        print(next(line for line in service.process.lines if "Site" in line))
-        print(f"analysed frames a second for each camera: {rate:.2f}")
-        print(f"dropped frames: {total(service, 'crowdbaro_camera_dropped_frames_total'):.0f}")
-        print(f"cores: {(sum(process.cpu_times()) - cpu_s) / elapsed_s:.2f}; peak memory: {memory / 1e6:.0f} MB")
-        print(f"zones that rang: {len({each['zone'] for each in subscriber.messages('events', kind='pressure')})}")
-        print(f"a reading's way to mosquitto_sub: {statistics.median(delays_ms):.0f} ms")
-        for path in ("/healthz", "/metrics", "/api/cameras/c0/heat.jpg"):
-            print(f"{path}: {median_ms(service, path):.1f} ms")
+    print("| Cameras | Frames a second | Frame to reading | Reading to stream | Rang | Cores | Memory | Slowed |")
+    for cameras in args.cameras:
+        print(measure(Site.load(args.site), cameras, args.ingest, args.screens), flush=True)
 
 
 if __name__ == "__main__":

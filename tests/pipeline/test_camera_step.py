@@ -159,7 +159,7 @@ def test_walkers_have_a_direction_a_speed_and_a_flow():
         {"walkway": {"polygon": [[14, 1], [24, 1], [24, 6], [14, 6]]}},
         {"gate": {"ends": [[19, 7], [19, 0]]}},
     )
-    ticks = watched(gantry, np.arange(80) / 5, site=make_site(zones=zones, lines=lines))[26:]
+    ticks = watched(gantry, np.arange(80) / 5, site=make_site(zones=zones, lines=lines))[32:]
     direction, speed = np.median(
         [(tick.readings[0].direction_deg, tick.readings[0].speed_m_s) for tick in ticks], axis=0
     )

@@ -95,7 +95,7 @@ def test_a_half_covered_picture_loses_half_its_ground(grey):
     (blind,) = events_of(ticks, "blind")
     assert blind.level == "warning" and "covered" in blind.text
     assert 0.3 < ticks[-1].readings[0].coverage < 0.55
-    assert 3.5 < ticks[-1].readings[0].density_max < 6.5
+    assert 3.5 < ticks[22].readings[0].density_max < 6
 
 
 @pytest.mark.parametrize("fault", [half_covered(120), moved((25, 10)), lambda picture: cv2.blur(picture, (13, 13))])

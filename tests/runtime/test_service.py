@@ -147,16 +147,13 @@ def test_a_changed_site_file_applies_and_a_bad_one_leaves_the_site_running(start
     service, text = Service(started, tmp_path, "run", site, "--loop"), site.read_text()
     alert = service.alert("density")
 
-    def state():
-        return service.request("GET", "/api/state")[1]
-
     site.write_text(text + "[zones.nowhere]\npolygon = [[0, -40], [5, -40], [5, -30]]")
-    assert "zones.nowhere: no camera sees it" in eventually(lambda: state()["site_problem"])
-    assert state()["readings"][0]["count"] > 100
+    assert "zones.nowhere: no camera sees it" in eventually(lambda: service.state()["site_problem"])
+    assert service.state()["readings"][0]["count"] > 100
 
     site.write_text(text + "[zones.left]\npolygon = [[0, 0], [5, 0], [5, 7]]")
-    eventually(lambda: [each["zone"] for each in state()["readings"] if each["count"]] == ["front", "left"])
-    assert state()["site_problem"] is None
+    eventually(lambda: [each["zone"] for each in service.state()["readings"] if each["count"]] == ["front", "left"])
+    assert service.state()["site_problem"] is None
     assert service.alert("density")["id"] == alert["id"]
     assert "blind" not in service.log
 

@@ -1,7 +1,7 @@
 import json
 import sqlite3
 from contextlib import closing
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -33,7 +33,7 @@ def database(folder):
 def written(folder, events=EVENTS):
     with closing(EventLog(folder, "site")) as store:
         store.append(events)
-    return verify(folder)[1]
+    return verify(folder).hash
 
 
 def test_events_their_order_and_their_delivery_survive_a_restart(tmp_path):
@@ -44,7 +44,7 @@ def test_events_their_order_and_their_delivery_survive_a_restart(tmp_path):
         assert store.undelivered_at_start == store.last_at_start == [EVENTS[1]]
         assert store.sequence_at_start == 2
         store.append(EVENTS[2:])
-    assert verify(tmp_path)[0] == 4
+    assert verify(tmp_path).last == 4
     assert read_events(tmp_path) == EVENTS
 
 
@@ -56,7 +56,7 @@ def test_an_event_that_cannot_be_written_is_written_later(tmp_path):
         other.rollback()
         store.append([])
         assert store.problem is None
-    assert verify(tmp_path)[0] == 1
+    assert verify(tmp_path).last == 1
 
 
 def test_a_folder_serves_one_service_of_one_site(tmp_path):
@@ -84,7 +84,7 @@ def test_format_1_opens_whole_and_joins_the_chain(tmp_path):
         (event,) = store.undelivered_at_start
         assert (event.id, event.where, event.acknowledged, store.sequence_at_start) == ("a-1", (1.5, 2), None, 1)
         store.append(EVENTS[1:])
-    assert verify(tmp_path)[0] == 4
+    assert verify(tmp_path).last == 4
     with database(tmp_path) as db:
         assert db.execute("SELECT message FROM events").fetchone() == (text,)
 
@@ -111,7 +111,19 @@ def test_verify_finds_an_edited_or_missing_entry(tmp_path, tampering, finding):
 def test_a_hash_kept_elsewhere_finds_a_log_that_was_written_again(tmp_path):
     known = written(tmp_path / "true", EVENTS[:3])
     written(tmp_path / "true", EVENTS[3:])
-    assert verify(tmp_path / "true", known)[0] == 4
+    assert verify(tmp_path / "true", known).last == 4
     written(tmp_path / "forged", EVENTS[:2])
     with pytest.raises(InputError, match="written again"):
         verify(tmp_path / "forged", known)
+
+
+def test_old_events_expire_but_not_one_that_is_undelivered_or_still_firing(tmp_path):
+    with closing(EventLog(tmp_path, "site")) as store:
+        for events, delivered, kept in ((EVENTS[:3], [1], [2, 3]), ([], [2, 3], [3]), (EVENTS[3:], [4], [])):
+            store.mark_delivered(delivered)
+            store.append(events)
+            store.forget_before(NOW + timedelta(days=1))
+            assert [event.sequence for event in read_events(tmp_path)] == kept
+            assert verify(tmp_path).first == (kept or [5])[0]
+    with closing(EventLog(tmp_path, "site")) as store:
+        assert store.sequence_at_start == 4

@@ -8,7 +8,7 @@ import sys
 import time
 import urllib.error
 import urllib.request
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from threading import Thread
 
 import pytest
@@ -76,13 +76,13 @@ class Mosquitto:
 
     def start(self, settings="allow_anonymous true"):
         self._config.write_text(f"user root\nlistener {self.port} 127.0.0.1\n{settings}\n")
-        self._process = self._started("mosquitto", "-c", self._config)
+        self.process = self._started("mosquitto", "-c", self._config)
         eventually(lambda: listening(self.port))
         return self
 
     def kill(self):
-        self._process.kill()
-        self._process.wait()
+        self.process.kill()
+        self.process.wait()
 
 
 class Subscriber:
@@ -90,6 +90,9 @@ class Subscriber:
         self._process = started(
             "mosquitto_sub", "-h", "127.0.0.1", "-p", port, "-q", 1, "-v", "-t", "crowdbaro/v1/#", *options
         )
+
+    def topics(self):
+        return [line.split(" ")[0].split("/", 3)[-1] for line in self._process.lines]
 
     def texts(self, topic):
         pairs = (line.partition(" ") for line in list(self._process.lines))
@@ -100,30 +103,57 @@ class Subscriber:
 
 
 class RtspServer:
-    def __init__(self, started, folder):
-        self._started, self.port = started, free_port()
+    def __init__(self, started, folder, settings=""):
+        self._started, self.port, self._folder = started, free_port(), folder
         self.url = f"rtsp://127.0.0.1:{self.port}/camera"
         others = "".join(f"{protocol}: false\n" for protocol in ("rtmp", "hls", "webrtc", "srt"))
-        config = folder / "mediamtx.yml"
-        config.write_text(f"rtspAddress: 127.0.0.1:{self.port}\nrtspTransports: [tcp]\n{others}paths:\n  all_others:\n")
-        self.process = started("mediamtx", config, cwd=folder)
+        listening_on = f"rtspAddress: 127.0.0.1:{self.port}\nrtspTransports: [tcp]\n"
+        (folder / "mediamtx.yml").write_text(f"{listening_on}{others}{settings}\npaths:\n  all_others:\n")
+        self.start()
+
+    def start(self):
+        self.process = self._started("mediamtx", self._folder / "mediamtx.yml", cwd=self._folder)
         eventually(lambda: listening(self.port))
 
-    def play(self, video):
+    def play(self, video, suffix="", *options, loop=False, wait=True):
+        """At `url`, with `suffix` added to it."""
         published = lambda: sum("is publishing" in line for line in self.process.lines)  # noqa: E731
-        before = published()
-        options = ["-c", "copy", "-f", "rtsp", "-rtsp_transport", "tcp"]
-        camera = self._started("ffmpeg", "-v", "error", "-re", "-i", video, *options, self.url)
-        eventually(lambda: published() > before)
+        before, source = published(), ["-re", "-stream_loop", -loop, "-i", video, "-c", "copy", *options]
+        camera = self._started(
+            "ffmpeg", "-v", "error", *source, "-f", "rtsp", "-rtsp_transport", "tcp", self.url + suffix
+        )
+        eventually(lambda: not wait or published() > before)
         return camera
 
 
+class SmallDisk:
+    """A real file system that can be filled, or made read-only."""
+
+    def __init__(self, started, path):
+        self.path = path
+        path.mkdir()
+        if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=200m", "tmpfs", path], capture_output=True).returncode:
+            pytest.skip("a file system can't be mounted")
+        started.callback(subprocess.run, ["umount", "--lazy", path])
+
+    def fill(self):
+        with (self.path / "filler").open("wb", 0) as file, suppress(OSError):
+            while file.write(bytes(2**20)):
+                pass
+
+    def free(self):
+        (self.path / "filler").unlink()
+
+    def remount(self, mode):
+        subprocess.run(["mount", "-o", f"remount,{mode}", self.path], check=True)
+
+
 class Service:
-    def __init__(self, started, folder, *args, port=None, trust=None):
-        self.port, self.mqtt_port, self.trust = port or free_port(), free_port(), trust
+    def __init__(self, started, folder, *args, port=None, mqtt_port=None, trust=None, command=COMMAND, **options):
+        self.port, self.mqtt_port, self.trust = port or free_port(), mqtt_port or free_port(), trust
         self.url = f"{'https' if trust else 'http'}://127.0.0.1:{self.port}"
-        options = ["--port", self.port, "--mqtt-port", self.mqtt_port, "--data-dir", folder / "data"]
-        self.process = started(*COMMAND, *args, *options)
+        places = ["--port", self.port, "--mqtt-port", self.mqtt_port, "--data-dir", folder / "data"]
+        self.process = started(*command, *args, *places, **options)
         eventually(lambda: "Page:" in self.log or self.process.poll() is not None, 60)
         assert self.process.poll() is None, self.log
 
@@ -149,6 +179,9 @@ class Service:
         return response.status, json.loads(
             text
         ) if text and response.headers.get_content_type() == "application/json" else text
+
+    def state(self):
+        return eventually(lambda: (answer := self.request("GET", "/api/state"))[0] == 200 and answer[1])
 
     def alert(self, kind, within_s=20, **headers):
         def firing():

@@ -21,7 +21,7 @@ FRAMES = 5
 GPU_EXTRA = "It needs an NVIDIA GPU, its driver for CUDA 13, and: pip install '.[gpu]'"
 REMEDIES = {
     "PyAV": "Reinstall it: pip install --force-reinstall av",
-    "GStreamer": "Install its base, good, bad and libav plugins (docs/running.md lists them), and: pip install '.[gstreamer]'",
+    "GStreamer": "Install its base, good, bad and libav plugins, and: pip install '.[gstreamer]'",
     "NVDEC": "It needs GStreamer with its bad plugins, an NVIDIA GPU, and the driver's libnvcuvid. "
     "In a container, add video to NVIDIA_DRIVER_CAPABILITIES",
     "openvino": "Reinstall it: pip install --force-reinstall openvino",

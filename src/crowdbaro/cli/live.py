@@ -45,6 +45,7 @@ def demo(
     from crowdbaro.pipeline.setup import build_rig
     from crowdbaro.runtime.http import Listener
     from crowdbaro.runtime.service import Options, Service
+    from crowdbaro.runtime.supervised_model import supervised
     from crowdbaro.sim.demo import SURGE_S, demo_site
 
     listener = Listener(port, host, tls_cert, tls_key, tuple(host_name or ()), behind_proxy)
@@ -55,7 +56,7 @@ def demo(
     )
     with TemporaryDirectory() as scratch:
         options = Options(listener, mqtt_port, data_dir or Path(scratch), loop, simulated=True)
-        Service(build_rig(*demo_site()), options).run(stop)
+        Service(build_rig(*demo_site(), model_for=supervised), options).run(stop)
 
 
 def run(
@@ -135,8 +136,9 @@ def _serve(
 ) -> None:
     from crowdbaro.pipeline.setup import build_rig
     from crowdbaro.runtime.service import Options, Service
+    from crowdbaro.runtime.supervised_model import supervised
 
     assert file.site
     listener.accounts(data_dir := data_dir or data_folder(file.site.name))
     sys.setswitchinterval(0.002)  # so that a camera's thread keeps a tick waiting no longer than this
-    Service(build_rig(file.site), Options(listener, mqtt_port, data_dir, loop), file).run(stop)
+    Service(build_rig(file.site, model_for=supervised), Options(listener, mqtt_port, data_dir, loop), file).run(stop)

@@ -6,7 +6,20 @@ from collections.abc import Callable
 
 import typer
 
-from crowdbaro.cli import analyze, calibrate, count, data, live, locate, machine, review, scoring, training, users
+from crowdbaro.cli import (
+    analyze,
+    calibrate,
+    check,
+    count,
+    data,
+    live,
+    locate,
+    machine,
+    review,
+    scoring,
+    training,
+    users,
+)
 from crowdbaro.cli.console import complain
 from crowdbaro.core.errors import InputError
 
@@ -24,6 +37,7 @@ COMMANDS: list[Callable[..., None]] = [
     live.drill,
     analyze.analyze,
     count.count,
+    check.check,
     calibrate.calibrate,
     locate.locate,
     review.report,

@@ -34,8 +34,7 @@ def verify(
     """Check that no entry of the event log has been edited or removed."""
     from crowdbaro.store import event_log
 
-    count, last = event_log.verify(data_dir, known_hash)
-    print(f"All {count} events are as they were written." + f" The last one's hash is {last}" * bool(count))
+    print(event_log.verify(data_dir, known_hash).summary())
 
 
 def tune(

@@ -4,6 +4,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
+from crowdbaro.config.secrets import WithPassword
+from crowdbaro.config.sources import USER
 from crowdbaro.config.toml import Table
 from crowdbaro.config.values import Pair, Polygon
 
@@ -28,7 +30,7 @@ class Pose(Table):
     roll_deg: float = 0
 
 
-class CameraConfig(Table):
+class CameraConfig(WithPassword):
     source: Annotated[str, Field(min_length=1, repr=False)]
     image_size: tuple[Side, Side]
     points: Annotated[list[Point], Field(max_length=MAX_POINTS)] = []
@@ -57,6 +59,8 @@ class CameraConfig(Table):
                 raise ValueError(f"give {given[0]} or {given[1]}, not both")
         if self.calibration == "points" and len(self.points) < 4:
             raise ValueError(f"four or more points are needed, and there are {len(self.points)}")
+        if (self.password_env or self.password_file) and not USER.search(self.source):
+            raise ValueError("a password needs a user and no other password in the source, as in rtsp://user@camera/")
         if self.pose and not lenses:
             raise ValueError("a pose needs fov_deg or lens_file")
         if self.distortion and not self.fov_deg:

@@ -3,7 +3,6 @@
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
-from urllib.parse import urlsplit
 
 import numpy as np
 import shapely
@@ -11,8 +10,10 @@ from pydantic import AfterValidator, Field, PositiveFloat, PrivateAttr, model_va
 
 from crowdbaro.config.cameras import CameraConfig
 from crowdbaro.config.coordinates import Coordinates, Origin
+from crowdbaro.config.mqtt import Mqtt, Target
 from crowdbaro.config.rules import Rules
-from crowdbaro.config.sources import source_kind
+from crowdbaro.config.secrets import WithPassword
+from crowdbaro.config.sources import source_kind, with_password
 from crowdbaro.config.text import read_text
 from crowdbaro.config.toml import MAX_BYTES, Table, checked, parse_toml
 from crowdbaro.config.values import Name, Pair, Polygon
@@ -23,24 +24,12 @@ from crowdbaro.core.ground import MARGIN_M, Ground
 MAX_CAMERAS = 500
 MAX_ZONES = 2000
 MAX_AREA_M2 = 1_000_000  # of the box around all zones and lines
+MAX_OVERLAP = 4  # times that area, over all zones
 MAX_SPAN_M = 10_000
 LEAST_M = 0.25  # of a line, and in m² of a zone
 
 EngineName = Literal["auto", "openvino", "tensorrt", "cuda", "torch", "onnxruntime"]
 IngestName = Literal["auto", "gstreamer", "pyav"]
-
-
-def _check_broker_url(url: str) -> str:
-    try:
-        parts = urlsplit(url)
-        valid = parts.scheme in ("mqtt", "mqtts") and parts.hostname and parts.port != 0 and "@" not in parts.path
-    except ValueError:
-        valid = False
-    if not valid:
-        raise ValueError(
-            "expected mqtt://[user:password@]host[:port] or mqtts://..., with the password percent-encoded"
-        )
-    return url
 
 
 def _check_plan(image: str) -> str:
@@ -71,10 +60,6 @@ class Clips(Table):
     keep_hours: Annotated[float, Field(gt=0, le=24 * 365)] = 72
 
 
-class Mqtt(Table):
-    url: Annotated[str, AfterValidator(_check_broker_url)] | None = Field(default=None, repr=False)
-
-
 class Site(Table):
     name: Name
     crs: Annotated[str, Field(min_length=1, max_length=5000)] | None = None
@@ -93,6 +78,7 @@ class Site(Table):
     alerts: Rules = Rules()
     acknowledge_within_s: PositiveFloat = 60
     keep_history_days: Annotated[float, Field(gt=0, le=36_500)] = 30
+    keep_events_days: Annotated[float, Field(gt=0, le=36_500)] = 3650
     clips: Clips = Clips()
     mqtt: Mqtt = Mqtt()
     _path: Path = PrivateAttr(Path("site.toml"))
@@ -103,7 +89,11 @@ class Site(Table):
 
     @classmethod
     def parse(cls, text: str, path: Path) -> "Site":
-        site = checked(parse_toml(text, path), cls, path)
+        return cls.from_keys(parse_toml(text, path), path)
+
+    @classmethod
+    def from_keys(cls, keys: object, path: Path) -> "Site":
+        site = checked(keys, cls, path)
         site._path = path
         return site
 
@@ -119,15 +109,28 @@ class Site(Table):
         return InputError(f"{self._path}: {place}: {cause}")
 
     def source(self, camera: str) -> str:
-        """A camera's source, with a file's path made absolute."""
-        source = self.cameras[camera].source
+        """A camera's source, with a file's path made absolute, and its password put in."""
+        config = self.cameras[camera]
+        try:
+            source = with_password(config.source, config.password(self.folder))
+        except InputError as error:
+            raise InputError(f"{self._path}: cameras.{camera}.{error}") from None
         return str((self.folder / source).absolute()) if source_kind(source) == "file" else source
+
+    def broker(self) -> Target | None:
+        """None for the embedded one."""
+        try:
+            return self.mqtt.target(self.folder)
+        except InputError as error:
+            raise InputError(f"{self._path}: mqtt.{error}") from None
 
     def public(self) -> dict[str, Any]:
         """The keys that were given, without the addresses of cameras and broker, which may hold passwords."""
         keys = self.model_dump(mode="json", exclude_unset=True, exclude={"mqtt"})
         for camera in keys.get("cameras", {}).values():
             camera["source"] = source_kind(camera["source"])
+            for key in WithPassword.model_fields:
+                camera.pop(key, None)
         return keys
 
     def rules(self, zone: str) -> Rules:
@@ -168,6 +171,8 @@ class Site(Table):
             raise ValueError(
                 f"zones: they span {width:.0f} by {depth:.0f} m, past the limit of 1 km² or 10 km; are they in metres?"
             )
+        if sum(area.envelope.area for area in areas.values()) > MAX_OVERLAP * MAX_AREA_M2:
+            raise ValueError(f"zones: the boxes around them add up to more than the limit of {MAX_OVERLAP} km²")
         for name, area in areas.items():
             if (area if walkable is None else area & walkable).area < LEAST_M:
                 raise ValueError(

@@ -2,8 +2,10 @@
 
 import re
 from typing import Literal
+from urllib.parse import quote
 
 SourceKind = Literal["url", "device", "pipeline", "file"]
+USER = re.compile(r"://[^\s:/@]+(?=@)")
 
 
 def source_kind(source: str) -> SourceKind:
@@ -14,6 +16,11 @@ def source_kind(source: str) -> SourceKind:
     if re.match(r"\s*[a-z0-9_]+(\s+[\w:-]+=|\s*!\s)", source):
         return "pipeline"
     return "file"
+
+
+def with_password(source: str, password: str | None) -> str:
+    """It goes after the user of each URL that has a user and no password."""
+    return USER.sub(lambda found: f"{found[0]}:{quote(password, safe='')}", source) if password else source
 
 
 def redacted(text: str) -> str:

@@ -4,9 +4,9 @@ import difflib
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, ModelWrapValidatorHandler, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
 from crowdbaro.config.text import read_text
@@ -21,14 +21,25 @@ class Table(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, hide_input_in_errors=True)
 
-    @model_validator(mode="before")
+    @model_validator(mode="wrap")
     @classmethod
-    def _refuse_unknown_keys(cls, given: Any) -> Any:
-        if isinstance(given, dict) and (unknown := [key for key in given if key not in cls.model_fields]):
-            near = difflib.get_close_matches(unknown[0].lower(), cls.model_fields, n=1)
+    def _refuse_unknown_keys(cls, given: Any, check: ModelWrapValidatorHandler[Self]) -> Self:
+        unknown = [key for key in given if key not in cls.model_fields] if isinstance(given, dict) else []
+        if not unknown:
+            return check(given)
+        problems: list[Any] = []
+        for key in unknown[:MAX_PROBLEMS_SHOWN]:
+            near = difflib.get_close_matches(key[:100].lower(), cls.model_fields, n=1)
             hint = f"did you mean '{near[0]}'?" if near else f"the keys here are {', '.join(cls.model_fields)}"
-            raise ValueError(f"unknown key '{unknown[0]}'; {hint}")
-        return given
+            cause = ValueError(f"unknown key {key[:100]!r}; {hint}")
+            problems.append({"type": "value_error", "loc": (), "input": None, "ctx": {"error": cause}})
+        try:  # and whatever else is wrong here, but for a key that is missing only because it was mistyped
+            check({key: value for key, value in given.items() if key in cls.model_fields})
+        except ValidationError as error:
+            problems += [
+                each for each in error.errors() if each["loc"] and (each["type"], len(each["loc"])) != ("missing", 1)
+            ]
+        raise ValidationError.from_exception_data(cls.__name__, problems, hide_input=True)
 
 
 T = TypeVar("T", bound=Table)

@@ -62,7 +62,8 @@ class Movement:
         flow = across[:, 0] * self._x + across[:, 1] * self._y
         walking = self._speed >= WALKING
         flows = [self._sums(each) for each in (walking * flow.clip(0), walking * (-flow).clip(0), ~walking * flow)]
-        return np.where(self._mostly_known[:, None], np.column_stack(flows), np.nan)
+        for_all = np.nan_to_num(self.count / self._moving, nan=1)  # those whose motion is unknown go as the others do
+        return np.where(self._mostly_known[:, None], np.column_stack(flows) * for_all[:, None], np.nan)
 
     def _sums(self, values: Array | float) -> Array:
         return np.bincount(self._area, self._people * values, len(self._field.ground.areas)).astype(float)

@@ -12,6 +12,7 @@ from crowdbaro.core.ground import Ground
 from crowdbaro.core.pressure import kernel_sum
 
 MIN_SEEN = 0.5  # of a cell, for it to be measured
+MIN_MOVING = 0.5  # of the people around a node whose velocity must be known
 MIN_KERNEL_SHARE = 0.2  # dividing by less would turn one person in a corner into a crush
 
 
@@ -97,4 +98,6 @@ class Observation:
         density = sums[..., 0] / view.kernel_share
         if velocity is None:
             return density, None
-        return density, sums[..., 2:] / np.where(sums[..., 1:2] > 1e-3, sums[..., 1:2], np.nan)
+        # The motion of a few can't stand for that of the rest.
+        known = sums[..., 1:2] > np.maximum(MIN_MOVING * sums[..., :1], 1e-3)
+        return density, sums[..., 2:] / np.where(known, sums[..., 1:2], np.nan)

@@ -57,7 +57,7 @@ class CameraStatus:
     remark: str | None  # what it can't measure, though it is measuring
     frames: int  # analysed so far
     dropped: int  # that were due, and were not analysed
-    delay_s: float | None  # from the last analysed frame's arrival to its measurement
+    delay_s: float | None  # from the last analysed frame's arrival to the reading that it went into
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,7 @@ class Update:
     lines: list[LineMessage]
     events: list[EventMessage]  # new in this tick
     alerts: list[EventMessage]  # the last event of each zone and kind, firing or resolved
+    removed: list[tuple[str, str]]  # the zone and kind of each alert whose zone the site no longer has
     cameras: list[CameraStatus]
     broker_connected: bool
     undelivered: int  # events that the broker has yet to confirm

@@ -39,7 +39,7 @@ class CameraStep:
 
     def __call__(self, frame: Frame) -> Observation:
         """Raises UnusablePictureError, or SourceError for a picture of another shape."""
-        self.check_shape(frame)
+        check_shape(frame, self.footprint.sight.camera.size)
         t_s, luma, counted = frame.t_s, scaled(frame.planes[0], self._motion.size), float(self._people.sum())
         step_s, self._last_s = t_s - self._last_s, t_s
         lit = self._motion.evenly_lit(luma)
@@ -60,10 +60,6 @@ class CameraStep:
         elif self._places is not self.footprint.places:
             remark = "a part of the picture is dark, dazzled or covered"
         return Observation(t_s, self._places, self._people * self._shown, velocity, remark)
-
-    def check_shape(self, frame: Frame) -> None:
-        if shape := other_shape(frame.size, self.footprint.sight.camera.size):
-            raise SourceError(f"its picture is {shape}")
 
     def _hide(self, hidden: Array) -> bool:
         """Take hidden tiles' ground out of the view, and say whether that has changed."""
@@ -99,3 +95,8 @@ class CameraStep:
         if looking_around:
             self._looked_around_s = frame.t_s
             self.aim.look_around(frame, self._motion.scenery)
+
+
+def check_shape(frame: Frame, image_size: tuple[int, int]) -> None:
+    if shape := other_shape(frame.size, image_size):
+        raise SourceError(f"its picture is {shape}")

@@ -20,6 +20,7 @@ BLOCK_PX = 4  # a side of the square that has one flow
 PATCH_PX = 12  # the picture's sides are multiples of this
 LIGHT_WINDOW = 15  # pixels of the flow's picture
 LIT_MEAN = 100
+CUT = 0.35  # of what two unrelated pictures differ by, that is left after the flow
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,13 +50,14 @@ def halved(image: Array) -> Array:
 class Flow:
     def __init__(self) -> None:
         self._earlier: deque[tuple[Frame, Array, Picture]] = deque(maxlen=2)
+        self._unexplained: float | None = None  # of late
         self._dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         self._dis.setFinestScale(0)
         self._dis.setPatchStride(7)
         self._dis.setGradientDescentIterations(6)
 
     def __call__(self, frame: Frame, picture: Picture) -> Moved | None:
-        """None after a gap or a jump in time."""
+        """None after a gap, a jump in time or a cut."""
         earlier, now, half = self._earlier, picture.astype(np.float32), halved(picture)
         if earlier and not 0 < frame.t_s - earlier[-1][0].t_s <= MAX_STEP_S:
             earlier.clear()
@@ -66,7 +68,13 @@ class Flow:
         then, before, half_before = found
         rough = self._dis.calc(half, half_before, None) * 2  # type: ignore[call-overload]
         how = cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP
-        left = now - cv2.remap(before, cv2.resize(rough, picture.shape[::-1]), None, how, None, cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+        left = now - cv2.remap(before, cv2.resize(rough, picture.shape[::-1]), None, how, None, cv2.BORDER_REPLICATE)
+        unexplained = cv2.norm(left, cv2.NORM_L2SQR) / (2 * left.size * (cv2.meanStdDev(now)[1].item() ** 2 + 1))
+        usual = unexplained if self._unexplained is None else self._unexplained
+        self._unexplained = usual + 0.1 * (unexplained - usual)
+        if unexplained > max(CUT, 3 * usual):  # a seam in the video: the frames before it are no use
+            earlier.popleft()
+            return None
         across, down = (cv2.Sobel(now, -1, dx, 1 - dx, scale=1 / 8) for dx in (1, 0))
         xx, xy, yy, xt, yt = map(_around, (across * across, across * down, down * down, across * left, down * left))
         xx, yy = xx + 1, yy + 1  # where there is no texture, the rough flow stands

@@ -1,12 +1,15 @@
 """Frames through GStreamer's appsink. Importing this fails where GStreamer isn't installed."""
 
 import ctypes
+import os
 import re
 import sys
+from _thread import get_ident
 from collections.abc import Generator
 from functools import partial
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 import gi
 import numpy as np
@@ -101,12 +104,31 @@ def _tune(element: Any, gate: Gate) -> None:
         element.set_property("output-corrupt", False)  # the grey smear before a key frame would count as nobody
     if name.startswith(("avdec_h26", "nvh26")):
         element.get_static_pad("sink").add_probe(Gst.PadProbeType.BUFFER, _at_gate, gate)
+        element.get_static_pad("src").add_probe(Gst.PadProbeType.BUFFER, _unless_spoiled, gate)
 
 
 def _at_gate(_pad: Any, probe: Any, gate: Gate) -> Any:
-    buffer = probe.get_buffer()
+    buffer, _decoding[get_ident()] = probe.get_buffer(), gate
     passes = gate.passes(not buffer.has_flags(Gst.BufferFlags.DELTA_UNIT), buffer.pts / Gst.SECOND)
     return Gst.PadProbeReturn.OK if passes else Gst.PadProbeReturn.DROP
+
+
+def _unless_spoiled(_pad: Any, _probe: Any, gate: Gate) -> Any:
+    return Gst.PadProbeReturn.DROP if gate.spoiled else Gst.PadProbeReturn.OK
+
+
+def _on_log(category: Any, level: Any, *_: Any) -> None:
+    """libav patches a damaged frame up and passes it on. Only its log tells, from the thread that is decoding."""
+    if level == Gst.DebugLevel.ERROR and category.get_name() == "libav" and (gate := _decoding.get(get_ident())):
+        gate.spoil()
+
+
+_decoding: WeakValueDictionary[int, Gate] = WeakValueDictionary()
+if "GST_DEBUG" not in os.environ:
+    Gst.debug_remove_log_function(None)  # the one that prints
+Gst.debug_set_active(True)
+Gst.debug_set_threshold_for_name("libav", Gst.DebugLevel.ERROR)
+Gst.debug_add_log_function(_on_log)
 
 
 def _keep_camera_time(element: Any) -> None:

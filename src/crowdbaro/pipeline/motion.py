@@ -11,7 +11,7 @@ from crowdbaro.pipeline.shake import CommonMotion, Shake
 from crowdbaro.pipeline.sight import centres, tile_of
 from crowdbaro.pipeline.walkers import THIN, Walkers
 
-LEAST_TEXTURE = 4.0  # squared grey levels a pixel; the flow of a blank wall or the sky is a guess
+LEAST_TEXTURE = 1.0  # squared grey levels a pixel; the flow of a blank wall or the sky is a guess
 COARSEST_M = 0.5  # with more ground under a pixel, the flow's noise would pass for turbulence
 NOBODY = 0.05  # people in a patch and those around it
 MASK_MARGIN_PX = 6  # half of the square that the flow matches
@@ -71,21 +71,19 @@ class Motion:
             return None
         then, t_s, span_s = moved.then, frame.t_s, frame.t_s - moved.then.t_s
         textured = (self._pooled(moved.texture).ravel() >= LEAST_TEXTURE) & self._unmasked
-        shake, vouched = self._shake(t_s, self._pooled(moved.offsets).reshape(-1, 2), textured, self.scenery.ravel())
-        own, removed = moved.offsets.reshape(-1, 2).take(self._block, axis=0), np.zeros(2)
-        if shake is not None:
-            own -= shake.astype(np.float32).take(self._patch, axis=0)
-            if not vouched:
-                removed = np.einsum("jin,nj->i", self._crowd_metres, shake) / -span_s
-        velocity = (self._metres[0] * own[:, 0] + self._metres[1] * own[:, 1]) / -span_s
-        velocity += self._common(t_s, removed)[:, None]
+        shift = self._shake(t_s, self._pooled(moved.offsets).reshape(-1, 2), textured, self.scenery.ravel())
+        camera = np.zeros_like(shift.common) if shift.scenery is None else shift.scenery
+        slow = self._common(t_s, np.einsum("jin,nj->i", self._crowd_metres, shift.common - camera) / -span_s)
         if people is not None and frame.size == then.size:
-            # On a bare floor the walkers are all that the flow can follow, and what they share is no shake.
-            shaken = np.zeros((len(self._thin), 2))
-            if vouched and shake is not None:
-                shaken = shake[self._patch[self._thin]] / self._zoom
+            # On a bare floor the walkers are all that the flow can follow, so only scenery's word is taken for shake.
+            shaken = camera[self._patch[self._thin]] / self._zoom
             offsets = self._walkers.offsets(people, self._thin, frame.planes[0], then.planes[0], span_s, shaken)
             self._walking = np.einsum("jin,nj->in", self._metres[..., self._thin], offsets * self._zoom) / -span_s
+        own = moved.offsets.reshape(-1, 2).take(self._block, axis=0)
+        own -= (shift.common if shift.too_fast else camera).astype(np.float32).take(self._patch, axis=0)
+        velocity = (self._metres[0] * own[:, 0] + self._metres[1] * own[:, 1]) / -span_s
+        if shift.too_fast:
+            velocity += np.nan if slow is None else slow[:, None]
         velocity[:, self._thin] = np.nan if self._walking is None else self._walking
         return np.asarray(velocity.T)
 

@@ -10,11 +10,12 @@ import av
 import numpy as np
 
 from crowdbaro.config.sources import source_kind
-from crowdbaro.core.frame import CONNECT_S, EARLY_S, SILENCE_S, Frame, Gate, Planes, SourceError
+from crowdbaro.core.frame import CONNECT_S, EARLY_S, SILENCE_S, SPOILED_FRAMES, Frame, Gate, Planes, SourceError
 from crowdbaro.core.pressure import STEP_S
 
 # Finding a stream's frame rate would hold its first seconds back, and timestamps make it needless.
 LIVE_OPTIONS = {"rtsp_transport": "tcp", "fpsprobesize": "0", "analyzeduration": "500000"}
+MAX_PIXELS = 70_000_000  # of a frame or a plan
 SHRUNK_ROWS = 1000
 PLAIN_FORMATS = {"mov": ".mp4", "matroska": ".mkv", "avi": ".avi", "mpegts": ".ts"}
 
@@ -38,10 +39,11 @@ class PyAvSource:
                     raise SourceError("it holds no video")
                 stream = container.streams.video[0]
                 stream.thread_count = 1  # cameras already run side by side, and each further thread delays a frame
+                stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
                 # Smoothing block edges is a quarter of the work, and shrinking a picture this large smooths them too.
                 if self._sparing and stream.codec_context.name == "h264" and stream.height >= SHRUNK_ROWS:
-                    stream.codec_context.options = {"skip_loop_filter": "nokey"}
-                tick_s, first_s = float(stream.time_base or 0), None
+                    stream.codec_context.options["skip_loop_filter"] = "nokey"
+                tick_s, first_s, spoiled = float(stream.time_base or 0), None, 0
                 for packet in container.demux(stream):
                     if packet.size and packet.pts is not None:
                         t_s = packet.pts * tick_s
@@ -53,9 +55,11 @@ class PyAvSource:
                     try:
                         decoded = packet.decode()
                     except av.InvalidDataError:
-                        continue  # the next key frame mends it, and the gap shows in the timestamps
-                    for frame in decoded:
-                        if isinstance(frame, av.VideoFrame):
+                        decoded, spoiled = [], SPOILED_FRAMES
+                    # A damaged frame comes out some packets after it went in, so the gate can't tell which follow it.
+                    for frame in (each for each in decoded if isinstance(each, av.VideoFrame)):
+                        spoiled = SPOILED_FRAMES if frame.is_corrupt else 0 if frame.key_frame else max(0, spoiled - 1)
+                        if not spoiled:
                             yield _timed(frame)
         except av.ExitError:
             raise SourceError("it stopped answering") from None

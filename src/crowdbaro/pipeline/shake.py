@@ -4,10 +4,12 @@ Where scenery is in view, whatever moves the scenery is the camera. Where the cr
 them apart: masts and mounts shake at 0.7 Hz or more, and a crowd sways at 0.4 Hz or less.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from crowdbaro.core.arrays import Array, Points
-from crowdbaro.core.pressure import MAX_STEP_S
+from crowdbaro.core.pressure import MAX_STEP_S, STEP_S
 from crowdbaro.core.recent import Recent
 
 AGREE = 0.1  # flow pixels between a patch of scenery and the fit
@@ -15,7 +17,14 @@ LEAST_SCENERY = 0.03  # of the picture
 STILL_ENOUGH = 1.5  # motion left by the scenery's shake, over that left by the best shift
 FORGETTING = 0.1  # for each frame
 MEMORY_S = 3.0
+NEGLIGIBLE_M_S = 0.03
 SHAKING = 0.25  # power of the second difference over power: 0.06 at 0.4 Hz, and 0.53 at 0.7 Hz
+
+
+class Shift(NamedTuple):
+    common: Points  # the flow that the whole picture shares
+    scenery: Points | None  # the camera's own, where scenery vouches for it
+    too_fast: bool  # with no scenery: the common flow changes faster than a crowd's could
 
 
 class Shake:
@@ -34,8 +43,7 @@ class Shake:
         self._doubt = np.zeros(len(patches))
         self._recent = Recent(MEMORY_S)
 
-    def __call__(self, t_s: float, flow: Points, textured: Array, empty: Array) -> tuple[Points | None, bool]:
-        """The flow that the camera alone would cause, if any, and whether scenery vouches for it."""
+    def __call__(self, t_s: float, flow: Points, textured: Array, empty: Array) -> Shift:
         amounts, common, steadiness = self._best_shift(flow, textured)
         scenery = self._of_scenery(flow, textured & empty)
         shaking = self._too_fast_for_a_crowd(t_s, amounts)
@@ -45,8 +53,8 @@ class Shake:
             left = np.array([(steadiness * (flow - guess) ** 2).sum() for guess in (scenery, common)])
             self._left += FORGETTING * (left - self._left)
             if self._left[0] <= STILL_ENOUGH * self._left[1]:
-                return scenery, True
-        return common if shaking else None, False
+                return Shift(common, scenery, False)
+        return Shift(common, None, shaking)
 
     def _best_shift(self, flow: Points, textured: Array) -> tuple[Array, Points, Array]:
         """The shift and roll that leave the picture stillest, their flow, and the say that each patch had in them."""
@@ -80,16 +88,18 @@ class Shake:
 
 
 class CommonMotion:
-    """The slow part of what was taken for shake, which is given back to the crowd, half of MEMORY_S late."""
+    """The slow part of the crowd's common velocity, half of MEMORY_S late. It is given back when shake is taken out."""
 
     def __init__(self) -> None:
         self._recent = Recent(MEMORY_S)
 
-    def __call__(self, t_s: float, removed: Array) -> Array:
-        ages_s, history = self._recent.add(t_s, removed)
-        weights = np.sin(np.pi * ages_s / MEMORY_S) ** 2
-        # A window that has only begun would let shake through.
-        return np.asarray(weights @ history / weights.sum()) if ages_s[0] > MEMORY_S - MAX_STEP_S else np.zeros(2)
+    def __call__(self, t_s: float, velocity: Array) -> Array | None:
+        """None while the window is too short to tell a steady march from shake, unless there is neither."""
+        ages_s, history = self._recent.add(t_s, velocity)
+        if ages_s[0] <= MEMORY_S - MAX_STEP_S:
+            return history.mean(axis=0) if abs(history).max() < NEGLIGIBLE_M_S else None
+        weights = np.sin(np.pi * (ages_s + STEP_S / 2) / (ages_s[0] + STEP_S)) ** 2
+        return np.asarray(weights @ history / weights.sum())
 
 
 class _Modes:

@@ -26,6 +26,8 @@ class Walkers:
         sight = footprint.sight
         world = sight.camera.locate(footprint.pixels, sight.height_m)
         self._pixels, self._size = footprint.pixels, sight.camera.size
+        places, self._urgency = footprint.places, np.ones(len(world), np.float32)
+        self._urgency[places.place[places.area >= len(sight.ground.zones)]] = 1000  # a line's flow needs all its heads
         self._scale, self._slant = (
             np.nan_to_num(sight.pixels_per_metre(world), nan=1),
             np.nan_to_num(sight.slant(world)),
@@ -42,7 +44,7 @@ class Walkers:
         for _ in range(MAX_HEADS):
             if not len(left):
                 break
-            peak = left[weights[left].argmax()]
+            peak = left[(weights[left] * self._urgency[thin[left]]).argmax()]
             place, pixels = thin[peak], self._pixels[thin[left]]
             near = np.hypot(*(pixels - self._pixels[place]).T) <= HEAD_REACH_M * self._scale[place]
             own, left = left[near], left[~near]

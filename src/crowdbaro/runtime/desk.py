@@ -46,6 +46,11 @@ class Desk:
         taken, self._new = self._new, []
         return taken
 
+    def current(self) -> tuple[list[EventMessage], list[tuple[str, str]]]:
+        """Each alert's last event, and the keys of those whose zone has been removed."""
+        removed = [key for key in self.latest if key[0] not in self.site.zones and key[1] != "storage"]
+        return [event for key, event in self.latest.items() if key not in removed], list(removed)
+
     def measured(self) -> list[EventMessage]:
         """The alerts that watches raised, as against those of the service."""
         return [event for event in self.latest.values() if event.kind not in ("drill", "storage")]
@@ -105,7 +110,7 @@ class Desk:
         return self.latest[zone, "drill"]
 
     def storage(self, problem: str | None) -> None:
-        text = f"The disk can't be written ({problem}). Alerts are still sent, and a restart would lose them"
+        text = f"The disk can't be written ({problem}). Alerts are still sent, but the record has gaps"
         self._set(
             WHOLE_SITE, "storage", "warning" if problem else None, text if problem else "The disk is written again"
         )

@@ -8,6 +8,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from crowdbaro.config.cameras import CameraConfig
+from crowdbaro.config.secrets import WithPassword
 from crowdbaro.pipeline.health.aim import Aim
 from crowdbaro.pipeline.health.landmarks import Landmarks
 
@@ -15,7 +16,11 @@ from crowdbaro.pipeline.health.landmarks import Landmarks
 class LandmarkFile:
     def __init__(self, data_dir: Path, name: str, config: CameraConfig, aim: Aim) -> None:
         """Loads them into `aim`. A new calibration has a new file, and so starts afresh."""
-        stated = name + config.model_dump_json(exclude={"source", "masks"}, exclude_defaults=True) + aim.fingerprint
+        stated = (
+            name
+            + config.model_dump_json(exclude={"source", "masks", *WithPassword.model_fields}, exclude_defaults=True)
+            + aim.fingerprint
+        )
         self._path, self._aim = data_dir / "landmarks" / f"{hashlib.sha256(stated.encode()).hexdigest()[:16]}.npz", aim
         with suppress(OSError, BadZipFile, KeyError, ValueError, EOFError), np.load(self._path) as stored:
             aim.home = Landmarks(stored["pixels"], stored["descriptors"])

@@ -54,7 +54,7 @@ class LiveCamera:
         self._latest: tuple[Frame, Observation, HeatMap, float] | None = None
         self._drawn: tuple[Frame, bytes] | None = None
         self._problem: str | None = None
-        self._problem_s = self._delay_s = 0.0
+        self._problem_s = self._delay_s = self._read_frame_s = 0.0
         self._frames = self._dropped = self._slow = 0
         self._threads = [Thread(target=work, name=name, daemon=True) for work in (self._read, self._analyse)]
 
@@ -79,6 +79,8 @@ class LiveCamera:
         if not (fresh := self._fresh()):
             problem = self._problem or ("no frame is being analysed" if self._latest else "connecting")
             return CameraStatus(self._name, problem, None, self._frames, self._dropped, None)
+        if fresh[3] != self._read_frame_s:  # it is in a reading for the first time
+            self._read_frame_s, self._delay_s = fresh[3], time.monotonic() - fresh[3]
         remark = EASED.get(self.rate, fresh[1].remark)
         return CameraStatus(self._name, self._problem, remark, self._frames, self._dropped, round(self._delay_s, 3))
 
@@ -151,8 +153,8 @@ class LiveCamera:
             except Exception as error:  # the ground goes blind, and the next frame gets its chance
                 self._report(str(error) if isinstance(error, SourceError | UnusablePictureError) else repr(error))
             else:
-                self._latest, self._delay_s = (frame, observation, duty.heat_map, taken_s), time.monotonic() - taken_s
-                self._frames, self._slow = self._frames + 1, self._slow + 1 if self._delay_s > SLOW_S else 0
+                self._latest, slow = (frame, observation, duty.heat_map, taken_s), time.monotonic() - taken_s > SLOW_S
+                self._frames, self._slow = self._frames + 1, self._slow + 1 if slow else 0
                 if self._problem and taken_s > self._problem_s:  # a frame from before the fault says nothing of it
                     self._report(None)
 

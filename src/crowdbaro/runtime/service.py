@@ -18,7 +18,8 @@ from crowdbaro.core.events import Level, LevelKind
 from crowdbaro.core.pressure import STEP_S
 from crowdbaro.core.tick import Tick
 from crowdbaro.messages.types import EventMessage, LineMessage, ReadingMessage, Sink, Update
-from crowdbaro.mqtt.publisher import Publisher
+from crowdbaro.mqtt.broker import EmbeddedBroker
+from crowdbaro.mqtt.publisher import Publisher, root_topic
 from crowdbaro.pipeline.monitor import STALE_S
 from crowdbaro.pipeline.setup import Rig, build_rig
 from crowdbaro.runtime.archive import Archive
@@ -28,6 +29,7 @@ from crowdbaro.runtime.desk import Desk, Moment
 from crowdbaro.runtime.http import Listener, serving
 from crowdbaro.runtime.site_editor import SiteEditor
 from crowdbaro.runtime.site_file import SiteFile
+from crowdbaro.runtime.supervised_model import supervised
 from crowdbaro.store.event_log import EventLog
 from crowdbaro.store.history import About
 from crowdbaro.web.access import Access
@@ -35,6 +37,7 @@ from crowdbaro.web.app import web_app
 from crowdbaro.web.board import MEASURED, Board, Shown, SiteInfo
 
 ORDER_S = 5.0  # that a request waits for its tick
+PRUNE_EVERY_S = 3600
 CLOCK_STEP_S = 2.0
 Result = TypeVar("Result")
 log = logging.getLogger(__name__)
@@ -59,18 +62,25 @@ class Service:
         )
         self._board = Board(self, options.data_dir, self._shown())
         self._orders: SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = SimpleQueue()
-        self._ticked_s = self._wall_start_s = -float("inf")
+        self._ticked_s = self._wall_start_s = self._pruned_s = -float("inf")
 
     def run(self, stop: Event) -> None:
         site, options, board = self._watch.rig.site, self._options, self._board
         with ExitStack() as stack:
+            target, broker = site.broker(), None
+            if not target:  # it starts up beside all the rest
+                password, status = site.mqtt.password(site.folder), f"{root_topic(site.name)}/status"
+                broker = stack.enter_context(closing(EmbeddedBroker(site.mqtt, password, options.mqtt_port, status)))
+                target = broker.target
             self._store = store = stack.enter_context(closing(EventLog(options.data_dir, site.name)))
             self._archive = stack.enter_context(closing(Archive(options.data_dir)))
             editor = stack.enter_context(closing(SiteEditor(self._file))) if self._file else None
             access = Access(options.listener.accounts(options.data_dir))
             page = stack.enter_context(serving(web_app(board, access, editor), options.listener))
             stack.callback(board.close)
-            self._publisher = publisher = Publisher(self._broker_url(stack), site.name, store.undelivered_at_start)
+            if broker:
+                broker.wait()
+            self._publisher = publisher = Publisher(target, site.name, store.undelivered_at_start)
             stack.callback(lambda: self._clips.advance(self._watch.rig.site.clips, finishing=True))
             stack.callback(self._cameras.close)
             stack.callback(lambda: store.mark_delivered(publisher.newly_confirmed()))
@@ -86,7 +96,7 @@ class Service:
             # Ticks keep to the clock's own beat, so a slow one is not made up for with a burst.
             while not stop.wait(STEP_S - (self._cameras.now_s() - STEP_S / 2) % STEP_S):
                 store.mark_delivered(publisher.newly_confirmed())
-                self._tick([publisher, board])
+                self._tick([publisher, board, *filter(None, [broker])])
 
     def ticking(self) -> bool:
         return time.monotonic() - self._ticked_s < STALE_S
@@ -118,7 +128,9 @@ class Service:
             return done.result()
 
     def _prepare(self, site: Site) -> Callable[[], None]:
-        watch = Watch(build_rig(site, earlier=self._watch.rig))
+        rig = self._watch.rig
+        same = (rig.site.model, rig.site.engine) == (site.model, site.engine)
+        watch = Watch(build_rig(site, model_for=(lambda _: rig.model) if same else supervised))
         return lambda: self._order(lambda: self._take_up(watch))
 
     def _take_up(self, watch: Watch) -> None:
@@ -162,7 +174,7 @@ class Service:
             [ReadingMessage(**vars(each), **times) for each in tick.readings],
             [LineMessage(**vars(each), **times) for each in tick.lines],
             events,
-            [alert for alert in desk.latest.values() if alert.zone in desk.site.zones or alert.kind == "storage"],
+            *desk.current(),
             self._cameras.statuses(),
             self._publisher.connected,
             self._publisher.undelivered,
@@ -197,13 +209,9 @@ class Service:
                 seeing = watch.monitor.zones_of
                 self._clips.alerted(event.id, (each for each in watch.reels.items() if event.zone in seeing[each[0]]))
         self._clips.advance(rig.site.clips)
+        if now.t_s - self._pruned_s >= PRUNE_EVERY_S:
+            self._pruned_s = now.t_s
+            self._store.forget_before(now.time - timedelta(days=rig.site.keep_events_days))
 
     def _now(self) -> Moment:
         return Moment(self._cameras.now_s(), datetime.now(UTC))
-
-    def _broker_url(self, stack: ExitStack) -> str:
-        if url := self._watch.rig.site.mqtt.url:
-            return url
-        from crowdbaro.mqtt.broker import embedded_broker  # slow to import, and most large sites name their own
-
-        return stack.enter_context(embedded_broker(self._options.mqtt_port))

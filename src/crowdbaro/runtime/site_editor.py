@@ -19,16 +19,16 @@ from crowdbaro.config.values import Pair
 from crowdbaro.core.arrays import Picture
 from crowdbaro.core.errors import InputError
 from crowdbaro.core.frame import SourceError
-from crowdbaro.models.pictures import read_picture, resized
+from crowdbaro.models.pictures import read_picture
 from crowdbaro.pipeline.calibration_picture import calibration_picture
 from crowdbaro.pipeline.ingest import first_picture, first_picture_of
+from crowdbaro.pipeline.plan_file import read_plan
 from crowdbaro.pipeline.pyav_source import PyAvSource, video_suffix
 from crowdbaro.pipeline.sight import Sight, centres
 from crowdbaro.runtime.site_file import SiteFile
 
 MAX_TICKETS = 100  # that aren't saved yet
 KEPT_PICTURES = 8
-PLAN_SIDE = 4000
 
 
 class SiteEditor:
@@ -58,12 +58,7 @@ class SiteEditor:
         return self._ticket(f"uploads/{upload.rename(upload.with_suffix(suffix)).name}", picture)
 
     def add_plan(self, upload: Path) -> dict[str, Any]:
-        try:
-            picture = read_picture(upload)
-        except InputError:
-            raise InputError("that is not a picture that can be read; save the plan as PNG or JPEG") from None
-        zoom = min(1, PLAN_SIDE / max(picture.shape))
-        picture = resized(picture, (max(1, round(picture.shape[1] * zoom)), max(1, round(picture.shape[0] * zoom))))
+        picture = read_plan(upload)
         (path := upload.with_suffix(".png")).write_bytes(_encoded(picture, ".png"))
         return self._ticket(f"uploads/{path.name}", picture)
 

@@ -4,6 +4,7 @@ import json
 import sqlite3
 import zlib
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
@@ -55,14 +56,25 @@ class HistoryWriter:
     """Its methods raise sqlite3.Error when the disk fails. What couldn't be written is dropped."""
 
     def __init__(self, folder: Path) -> None:
-        self._db = sqlite3.connect(folder / FILE, check_same_thread=False)
-        self._db.executescript("PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
-        if not _version(self._db, folder / FILE):
-            self._db.executescript(SCHEMA)
+        self._path = folder / FILE
+        with suppress(sqlite3.Error):  # a disk that fails now is tried again with each write
+            _ = self._db
         self._run: int | None = None
         self._begun: tuple[float, str] | None = None
         self._start_s, self._mapped_s = 0.0, -np.inf
         self._ticks: list[tuple[float, Array]] = []
+
+    @cached_property
+    def _db(self) -> sqlite3.Connection:
+        db = sqlite3.connect(self._path, check_same_thread=False)
+        try:
+            db.executescript("PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
+            if not _version(db, self._path):
+                db.executescript(SCHEMA)
+        except sqlite3.Error:
+            db.close()
+            raise
+        return db
 
     def begin(self, about: About, grid: GroundGrid, start_s: float = 0) -> None:
         """A new run, whose `t_s` of 0 falls at `start_s`."""
@@ -112,9 +124,14 @@ class HistoryWriter:
 
     def _insert(self, statement: str, *values: object) -> None:
         assert self._begun
-        with self._db:
-            run = self._run or self._db.execute("INSERT INTO runs VALUES (NULL, ?, ?)", self._begun).lastrowid
-            self._db.execute(statement, (run, *values))
+        try:
+            with self._db:
+                run = self._run or self._db.execute("INSERT INTO runs VALUES (NULL, ?, ?)", self._begun).lastrowid
+                self._db.execute(statement, (run, *values))
+        except sqlite3.Error:
+            if db := vars(self).pop("_db", None):  # one that was opened on a read-only disk stays so
+                db.close()
+            raise
         self._run = run
 
 

@@ -55,11 +55,8 @@ class TorchModel:
         return people.cpu().numpy()  # at once, since graphs that share a pool overwrite each other's memory
 
     def _capture(self, shape: tuple[int, ...]) -> None:
-        pixels, graph, stream = (
-            torch.zeros(shape, dtype=torch.uint8, device=self._device),
-            torch.cuda.CUDAGraph(),
-            torch.cuda.Stream(),
-        )  # type: ignore[no-untyped-call]
+        pixels, graph = torch.zeros(shape, dtype=torch.uint8, device=self._device), torch.cuda.CUDAGraph()
+        stream = torch.cuda.Stream()  # type: ignore[no-untyped-call]
         stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(stream):  # whatever is set up lazily must be so before the capture
             self._people(pixels)

@@ -106,6 +106,7 @@ def only_for(update: Update, zones: tuple[str, ...]) -> Update:
         events=[each for each in update.events if each.zone in zones],
         alerts=[each for each in update.alerts if each.zone in zones],
         lines=[],
+        removed=[],
         cameras=[],
         site_problem=None,
     )

@@ -84,7 +84,7 @@ def _cameras(update: Update) -> Iterator[Metric]:
     up = GaugeMetricFamily("crowdbaro_camera_up", "1 while the camera is measuring", labels=["camera"])
     frames = CounterMetricFamily("crowdbaro_camera_frames", "Frames analysed", labels=["camera"])
     dropped = CounterMetricFamily("crowdbaro_camera_dropped_frames", "Frames dropped under overload", labels=["camera"])
-    delay = GaugeMetricFamily("crowdbaro_camera_delay_seconds", "From a frame to its measurement", labels=["camera"])
+    delay = GaugeMetricFamily("crowdbaro_camera_delay_seconds", "From a frame to its reading", labels=["camera"])
     for camera in update.cameras:
         if camera.delay_s is not None:
             delay.add_metric([camera.name], camera.delay_s)

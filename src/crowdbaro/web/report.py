@@ -142,10 +142,9 @@ def _versions(runs: list[Run], starts_s: list[float]) -> list[dict[str, Any]]:
 
 def _chain(folder: Path) -> str:
     try:
-        count, last = event_log.verify(folder)
+        return event_log.verify(folder).summary()
     except InputError as error:
         return f"The event log FAILS its check: {str(error).rpartition(': ')[2]}."
-    return f"The event log's {count} events pass their check." + f" The last one's hash is {last}." * bool(count)
 
 
 def _duration(seconds: float) -> str:

@@ -1,4 +1,4 @@
-"""Larger sites for the benchmarks, made of copies of small ones."""
+"""Larger sites, made of copies of small ones."""
 
 import math
 from collections.abc import Sequence
