@@ -173,3 +173,13 @@ def test_a_slow_source_gives_density_and_says_so():
     assert all(tick.readings[0].count > 100 and tick.readings[0].pressure_max is None for tick in ticks)
     (blind,) = (event for tick in ticks for event in tick.events if event.kind == "blind")
     assert blind.level == "warning" and "too far apart for pressure" in blind.text
+
+
+def test_heads_much_smaller_than_the_calibration_says_are_still_counted():
+    rng = np.random.default_rng(3)
+    rest = spaced_points(rng, np.array([-9, -6]), np.array([9, 6]), 0.6)
+    true, believed = (Camera.looking((0, -1.3 * drop, 1.7 + drop), 0, 37.6, 50, SIZE) for drop in (14, 3.5))
+    site = make_site(zones={"all": {"polygon": [[-3, -2], [3, -2], [3, 2], [-3, 2]]}})
+    drawn = DrawnCamera(true, Figures.random(rng, len(rest), np.pi, 1), lambda _: rest)
+    (tick,) = watched(drawn, [0], site=site, step=step_for(believed, site=site))
+    assert tick.readings[0].count == pytest.approx(len(rest), rel=0.2)

@@ -12,11 +12,11 @@ from crowdbaro.core.frame import Frame, SourceError
 from crowdbaro.core.observation import Observation
 from crowdbaro.core.pressure import MAX_STEP_S
 from crowdbaro.models.model import DensityModel
+from crowdbaro.pipeline.counter import Counter
 from crowdbaro.pipeline.footprint import Footprint
 from crowdbaro.pipeline.health import UnusablePictureError
 from crowdbaro.pipeline.health.aim import Aim
 from crowdbaro.pipeline.health.cover import Cover
-from crowdbaro.pipeline.health.focus import Focus
 from crowdbaro.pipeline.health.freeze import Freeze
 from crowdbaro.pipeline.motion import Motion
 from crowdbaro.pipeline.pace import SOONEST_S, Pace
@@ -29,7 +29,8 @@ LOOK_AROUND_PIXELS = 200_000
 class CameraStep:
     def __init__(self, footprint: Footprint, model: DensityModel, density_limits: Sequence[float] = ()) -> None:
         self.footprint, self._model, self._pace = footprint, model, Pace(density_limits)
-        self._motion, self.aim, self._cover, self._focus = Motion(footprint), Aim(footprint), Cover(footprint), Focus()
+        self._counter, self._motion = Counter(footprint, model), Motion(footprint)
+        self.aim, self._cover = Aim(footprint), Cover(footprint)
         self._freeze = Freeze(footprint.sight.mask(self._motion.size))
         self._places, self._hidden = footprint.places, np.zeros(0, bool)
         self._shown: Array = np.ones(len(footprint.pixels), bool)
@@ -74,9 +75,7 @@ class CameraStep:
         if self._fault and 0 <= frame.t_s - self._fault[0] < SOONEST_S:
             raise UnusablePictureError(*self._fault[1].args)
         try:
-            self._focus.check(pictures := self.footprint.pictures(frame))
-            if not np.isfinite(people := self.footprint.people(self._model, pictures)).all():
-                raise UnusablePictureError("the network's output is not a number")
+            people = self._counter(frame)
         except UnusablePictureError as error:
             self._fault = frame.t_s, UnusablePictureError(*error.args)
             self._pace.hurry()

@@ -5,12 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from crowdbaro.core.arrays import Array, Picture
-from crowdbaro.core.frame import Frame
+from crowdbaro.core.arrays import Array
 from crowdbaro.core.observation import Places
-from crowdbaro.models.counting import tiled
-from crowdbaro.models.model import DensityModel, ModelInfo
-from crowdbaro.pipeline.pixels import rgb
+from crowdbaro.models.model import ModelInfo
 from crowdbaro.pipeline.sight import THIRDS, Sight
 from crowdbaro.pipeline.strips import strips_of
 
@@ -32,10 +29,6 @@ class Footprint:
         self._shares, self.pixels = shares[self._blocks], pixels[self._blocks]
         self.cells = sight.view.grid.nearest_cell(np.nan_to_num(sight.camera.locate(self.pixels, sight.height_m)))
 
-    def pictures(self, frame: Frame) -> list[Picture]:
-        return [rgb(frame, strip.size, strip.crop / self.sight.camera.size) for strip in self.strips]
-
-    def people(self, model: DensityModel, pictures: Sequence[Picture]) -> Array:
-        """At each place."""
-        blocks = np.concatenate([tiled(model, picture).ravel() for picture in pictures])
-        return np.asarray(blocks.take(self._blocks) * self._shares)
+    def at_places(self, maps: Sequence[Array]) -> Array:
+        """People at each place, from those in each block of each strip."""
+        return np.asarray(np.concatenate(maps).take(self._blocks) * self._shares)

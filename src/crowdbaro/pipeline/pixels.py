@@ -11,6 +11,8 @@ WHOLE = np.array([[0, 0], [1, 1]])
 
 def scaled(plane: Picture, size: tuple[int, int]) -> Picture:
     """Halving is several times quicker than averaging areas of any size, so it does the averaging."""
+    if plane.shape[1::-1] == size:
+        return plane
     while plane.shape[1] >= 4 * size[0]:
         plane = cv2.resize(plane, (plane.shape[1] // 2, max(1, plane.shape[0] // 2)))
     if plane.shape[1] > 1.3 * size[0]:

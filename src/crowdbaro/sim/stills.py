@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from crowdbaro.calibration.camera import Camera
-from crowdbaro.core.arrays import Picture, Points
+from crowdbaro.core.arrays import Array, Picture, Points
 from crowdbaro.sim import scenery
 from crowdbaro.sim.figures import COAT, ENDS, HAIR, OVERSAMPLE, PART, Figures, spaced_points
 
