@@ -22,7 +22,7 @@ def describe(path: Path) -> str:
         sides = lens.straighten(np.array([[0, lens.matrix[1, 2]], [lens.size[0], lens.matrix[1, 2]]]))[:, 0]
         fov_deg = np.degrees(np.ptp(np.arctan((sides - lens.matrix[0, 2]) / lens.matrix[0, 0])))
         key, holds = "lens_file", f"a lens for {_size(lens.size)}, {fov_deg:.0f}° across. It goes with points or a pose"
-    elif re.search(r"mapx|\bu\b|utm|epsg|\+proj", text):
+    elif re.search(r"mapx|(\b|_)u\b|utm|epsg|\+proj", text):
         points = read_points(path)
         key, holds = "points_file", f"{len(points.pixels)} points" + (f" in {points.crs[:40]}" if points.crs else "")
         if len(images := Counter(points.images)) > 1:

@@ -7,12 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from crowdbaro.config.rows import read_rows
+from crowdbaro.config.rows import column_order, read_rows
 from crowdbaro.config.text import read_text
 from crowdbaro.core.arrays import Array, Points
 from crowdbaro.core.errors import InputError
 
 MAX_BYTES = 1_000_000
+HEAD = 2000  # characters, in which a heading is looked for
 QGIS_COLUMNS = {"mapX": "mapx", "mapY": "mapy", "pixelX": "pixelx|sourcex", "pixelY": "pixely|sourcey", "on": "enable"}
 NEAREST = 5  # a homography's points are taken no further off than this many times the picture's nearest corner
 
@@ -31,10 +32,13 @@ def read_points(path: Path) -> PointFile:
         return _qgis(text, path)
     if re.match(r"(\s*#.*\n)*\s*(wgs84 utm|epsg:|\+proj)", text, re.IGNORECASE):
         return _ground_control(text, path)
-    names = "uvxyz" if re.search(r"(?im)^.*\bu\b.*\bz\b|^.*\bz\b.*\bu\b", text) else "uvxy"
-    header, rows = _rows(text, path, {name: name for name in names})
-    if not all(re.search(rf"\b{name}\b", header) for name in names):
+    for names in ("uvxyz", "uvxy"):
+        columns = {name: f"([a-z]+[ _])?{name}" for name in names}
+        if any(column_order(line.lower(), columns) for line in text[:HEAD].splitlines()):
+            break
+    else:
         raise InputError(f"{path}: a table of points needs a heading line that names u, v, x and y")
+    _, rows = _rows(text, path, columns)
     return PointFile(rows[:, :2], np.pad(rows[:, 2:], ((0, 0), (0, 5 - len(names)))))
 
 

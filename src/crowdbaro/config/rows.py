@@ -47,7 +47,7 @@ def read_rows(file: IO[bytes], name: object, columns: Mapping[str, str]) -> tupl
             )
         else:
             header.append(line.lower())
-            order = _column_order(header[-1], columns) or order
+            order = column_order(header[-1], columns) or order
     return "".join(header), np.frombuffer(values).reshape(-1, len(columns))
 
 
@@ -94,7 +94,7 @@ def _looks_like_a_row(cells: list[str], columns: int) -> bool:
     return numbers[0] or (sum(numbers) == columns - 1 and cells[0] != "#")
 
 
-def _column_order(line: str, columns: Mapping[str, str]) -> list[int] | None:
+def column_order(line: str, columns: Mapping[str, str]) -> list[int] | None:
     line = line.replace('"', "").lstrip("#,;\t ")
     headings = [cell.strip() for cell in re.split(r"[,;\t]" if re.search(r"[,;\t]", line) else r" +(?![(\[ ])", line)]
     found = [
