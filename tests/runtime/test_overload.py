@@ -59,3 +59,11 @@ def test_a_longer_way_through_the_network_is_no_backlog():
     assert [clock(stamp, stamp + 0.6 * (stamp > 5)) for stamp in STAMPS][-1] == pytest.approx(
         STAMPS[-1] + 0.6, abs=0.02
     )
+
+
+def test_the_burst_that_follows_connecting_is_not_taken_for_a_live_stream():
+    clock, flowing = StreamClock(), []
+    for stamp, arrival in zip(STAMPS, [9, 9.01, 9.02, 9.03, 9.2, 9.4], strict=False):
+        clock(stamp, arrival)
+        flowing.append(clock.flowing)
+    assert flowing == [False] * 5 + [True]

@@ -83,8 +83,8 @@ class LiveSite:
     def _wrongs_in(self, outage, camera, stored):
         zone, start_s, end_s = f"z{camera}", outage.start_s, outage.end_s
         readings = [(t_s, count) for name, t_s, count in self.readings if name == zone]
-        if any(count is not None for t_s, count in readings if start_s + NULL_S < t_s < end_s):
-            yield f"{zone} had a reading while it was blind, from {start_s:.1f}"
+        if seen := [t_s for t_s, count in readings if count is not None and start_s + NULL_S < t_s < end_s]:
+            yield f"{zone} had a reading {seen[-1] - start_s:.1f} s into an outage of the cameras {outage.cameras}"
         own = [(event.time.timestamp(), event) for event in stored if event.zone == zone]
         if any(event.change == "resolved" for t_s, event in own if start_s + NULL_S < t_s < end_s):
             yield f"an alert of {zone} resolved while it was blind, from {start_s:.1f}"

@@ -13,6 +13,7 @@ MEMORY_S = 4.0
 STEADY_S = 0.08  # of arrivals about their straight line
 TRUE_PACE, WRONG_PACE = 0.01, 0.12
 MAX_DETOUR_S = 1.0
+FLOWING_S = 0.3
 
 
 class StreamClock:
@@ -22,11 +23,14 @@ class StreamClock:
 
     def __init__(self) -> None:
         self.problem: str | None = None  # why motion can't be timed by it
+        # What was held back while connecting comes in one burst, even from a stream that has stopped since.
+        self.flowing, self._first_s = False, np.inf
         self._start_again()
 
     def __call__(self, stamp_s: float, arrived_s: float) -> float:
         """When the frame would have arrived with no backlog. Raises SourceError if that is too long ago."""
-        step_s = stamp_s - self._stamp_s
+        step_s, self._first_s = stamp_s - self._stamp_s, min(self._first_s, arrived_s)
+        self.flowing = arrived_s - self._first_s >= FLOWING_S
         if not 0 < step_s < LEAP_S:
             self._start_again()
             step_s = 0

@@ -123,6 +123,8 @@ class LiveCamera:
                     taken_s = clock(frame.t_s, time.monotonic())
                 if self._stopping.is_set():
                     return
+                if not (self._recorded or clock.flowing):
+                    continue
                 self._source.gate.key_frames_only = self.rate == Rate.KEY_FRAMES
                 if self.rate and 0 < frame.t_s - kept_s < 1.5 * STEP_S:
                     self._dropped += 1
