@@ -1,6 +1,3 @@
-import re
-from pathlib import Path
-
 import pytest
 
 from crowdbaro.calibration.site_cameras import site_camera
@@ -8,12 +5,7 @@ from crowdbaro.config.site import Site
 from crowdbaro.pipeline.monitor import Monitor
 from crowdbaro.pipeline.sight import Sight
 from tests.support import datasets
-
-ROOT = Path(__file__).parents[1]
-
-
-def example(page, language):
-    return re.search(f"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)[1]
+from tests.support.manual import ROOT, example
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,15 @@ def crowdbaro(*args, stdin="", **options):
     )
 
 
+def tool(program, *args, check=True, **options):
+    """What it prints, on either stream."""
+    path = shutil.which(program) or pytest.skip(f"{program} is not installed")
+    result = subprocess.run([path, *map(str, args)], capture_output=True, text=True, timeout=120, **options)
+    if check and result.returncode:
+        raise subprocess.SubprocessError(result.stdout + result.stderr)
+    return result.stdout or result.stderr
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]
@@ -86,10 +95,9 @@ class Mosquitto:
 
 
 class Subscriber:
-    def __init__(self, started, port, *options):
-        self._process = started(
-            "mosquitto_sub", "-h", "127.0.0.1", "-p", port, "-q", 1, "-v", "-t", "crowdbaro/v1/#", *options
-        )
+    def __init__(self, started, port, *options, topic="crowdbaro/v1/#"):
+        self._process = started("mosquitto_sub", "-h", "127.0.0.1", "-p", port, "-q", 1, "-v", "-t", topic, *options)
+        self.lines = self._process.lines
 
     def topics(self):
         return [line.split(" ")[0].split("/", 3)[-1] for line in self._process.lines]
@@ -152,7 +160,8 @@ class Service:
     def __init__(self, started, folder, *args, port=None, mqtt_port=None, trust=None, command=COMMAND, **options):
         self.port, self.mqtt_port, self.trust = port or free_port(), mqtt_port or free_port(), trust
         self.url = f"{'https' if trust else 'http'}://127.0.0.1:{self.port}"
-        places = ["--port", self.port, "--mqtt-port", self.mqtt_port, "--data-dir", folder / "data"]
+        places = ["--port", self.port, "--data-dir", folder / "data"]
+        places += ["--mqtt-port", self.mqtt_port] * ("hub" not in args)
         self.process = started(*command, *args, *places, **options)
         eventually(lambda: "Page:" in self.log or self.process.poll() is not None, 60)
         assert self.process.poll() is None, self.log

@@ -8,13 +8,11 @@ import tomlkit
 
 from crowdbaro.config.site import Site
 
-GAP_M = 8
 
-
-def side_by_side(sites: Sequence[Site], sources: Sequence[str], **keys: object) -> str:
+def side_by_side(sites: Sequence[Site], sources: Sequence[str], gap_m: float = 8, **keys: object) -> str:
     """A site file in which each source gets ground of its own, from `sites` in turn. Each has one camera and zone."""
     outlines = [np.array(next(iter(site.zones.values())).polygon) for site in sites]
-    pitch_m, columns = max(np.ptp(each, axis=0).max() for each in outlines) + GAP_M, math.ceil(len(sources) ** 0.5)
+    pitch_m, columns = max(np.ptp(each, axis=0).max() for each in outlines) + gap_m, math.ceil(len(sources) ** 0.5)
     cameras, zones = {}, {}
     for index, source in enumerate(sources):
         (camera,), outline = sites[index % len(sites)].cameras.values(), outlines[index % len(sites)]
@@ -26,3 +24,13 @@ def side_by_side(sites: Sequence[Site], sources: Sequence[str], **keys: object) 
         cameras[f"c{index}"] = {"source": source, "image_size": camera.image_size, "points": points}
         zones[f"z{index}"] = {"polygon": (outline + shift).tolist()}
     return tomlkit.dumps({"name": "benchmark", **keys, "cameras": cameras, "zones": zones})
+
+
+def masts(places: Sequence[tuple[float, float]]) -> dict:
+    """The keys of a site with a zone at each place, and a camera that looks down on it."""
+    cameras, zones = {}, {}
+    for index, (x, y) in enumerate(places):
+        pose = {"position": [x + 5, y - 2], "height_m": 12, "tilt_deg": 60}
+        cameras[f"c{index}"] = {"source": "rtsp://127.0.0.1/x", "image_size": [1280, 720], "pose": pose, "fov_deg": 80}
+        zones[f"z{index}"] = {"polygon": [[x, y], [x + 10, y], [x + 10, y + 8], [x, y + 8]]}
+    return {"name": "festival", "mqtt": {"url": "mqtt://127.0.0.1"}, "cameras": cameras, "zones": zones}

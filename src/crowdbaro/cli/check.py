@@ -14,7 +14,8 @@ def check(
 ) -> None:
     """List every problem of a site file."""
     from crowdbaro.pipeline.inspection import problems_of
+    from crowdbaro.receivers.channels import channels
 
-    if problems := problems_of(site, connect):
+    if problems := problems_of(site, connect, [channels]):
         raise InputError("\n".join([f"{len(problems)} problem{'s' * (len(problems) > 1)}", *problems]))
     print(f"{site}: no problem found")

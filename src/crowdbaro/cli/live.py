@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
-from crowdbaro.cli.options import DataDir, data_folder, on_interrupt
+from crowdbaro.cli.options import DataDir, on_interrupt
 from crowdbaro.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -20,12 +20,14 @@ if TYPE_CHECKING:
 
 Port = Annotated[int, Option(min=0, max=65535, help="The page's HTTP port.")]
 MqttPort = Annotated[int, Option(min=1, max=65535, help="The embedded broker's port, on loopback.")]
+Followed = Annotated[Path, Argument(help="The site file. Changes to it apply while it runs.")]
 Loop = Annotated[bool, Option("--loop", help="Play files again when they end.")]
 Host = Annotated[str, Option(help="The page's address. Any but loopback needs accounts and TLS.")]
 Certificate = Annotated[Path | None, Option(help="A PEM certificate chain, to serve HTTPS.")]
 Key = Annotated[Path | None, Option(help="Its private key, if that is in another file.")]
 Names = Annotated[list[str] | None, Option("--host-name", help="A DNS name that the page is reached by. Repeat it.")]
 Proxied = Annotated[bool, Option("--behind-proxy", help="A proxy adds TLS. Logins are needed, on loopback too.")]
+AccountsDir = Annotated[Path | None, Option(help="The folder of accounts.json. [default: the data folder]")]
 log = logging.getLogger(__name__)
 
 
@@ -39,16 +41,18 @@ def demo(
     tls_key: Key = None,
     host_name: Names = None,
     behind_proxy: Proxied = False,
+    accounts_dir: AccountsDir = None,
 ) -> None:
     """Run a simulated site through the whole live pipeline."""
     stop = on_interrupt()
     from crowdbaro.pipeline.setup import build_rig
     from crowdbaro.runtime.http import Listener
-    from crowdbaro.runtime.service import Options, Service
+    from crowdbaro.runtime.service import Service
+    from crowdbaro.runtime.station import Options
     from crowdbaro.runtime.supervised_model import supervised
     from crowdbaro.sim.demo import SURGE_S, demo_site
 
-    listener = Listener(port, host, tls_cert, tls_key, tuple(host_name or ()), behind_proxy)
+    listener = Listener(port, host, tls_cert, tls_key, tuple(host_name or ()), behind_proxy, accounts_dir)
     listener.accounts(data_dir)
     log.info(
         "This crowd is simulated: its pictures are drawn, then measured like any camera's. It surges after %d s.",
@@ -60,7 +64,8 @@ def demo(
 
 
 def run(
-    site: Annotated[Path, Argument(help="The site file. Changes to it apply while it runs.")],
+    site: Followed,
+    area: Annotated[str | None, Option(help="Watch only this area of the site.")] = None,
     port: Port = 8080,
     mqtt_port: MqttPort = 1883,
     data_dir: DataDir = None,
@@ -70,23 +75,38 @@ def run(
     tls_key: Key = None,
     host_name: Names = None,
     behind_proxy: Proxied = False,
+    accounts_dir: AccountsDir = None,
 ) -> None:
     """Watch a site's cameras, and publish readings and alerts."""
     stop = on_interrupt()
-    from crowdbaro.config.site import Site
     from crowdbaro.runtime.http import Listener
-    from crowdbaro.runtime.site_file import SiteFile
 
-    if not (file := SiteFile(site)).site:
-        Site.load(site)  # it is missing or empty, and this says which
-    _serve(
-        file,
-        Listener(port, host, tls_cert, tls_key, tuple(host_name or ()), behind_proxy),
-        mqtt_port,
-        data_dir,
-        loop,
-        stop,
-    )
+    listener = Listener(port, host, tls_cert, tls_key, tuple(host_name or ()), behind_proxy, accounts_dir)
+    _serve(_existing(site), listener, mqtt_port, data_dir, loop, stop, area)
+
+
+def hub(
+    site: Followed,
+    port: Port = 8080,
+    data_dir: DataDir = None,
+    host: Host = "127.0.0.1",
+    tls_cert: Certificate = None,
+    tls_key: Key = None,
+    host_name: Names = None,
+    behind_proxy: Proxied = False,
+    accounts_dir: AccountsDir = None,
+) -> None:
+    """Join a site's areas, over its broker, into one control room."""
+    stop = on_interrupt()
+    from crowdbaro.runtime.http import Listener
+    from crowdbaro.runtime.hub import Hub
+    from crowdbaro.runtime.station import Options
+    from crowdbaro.store.files import data_folder
+
+    file = _existing(site)
+    assert file.site
+    listener = Listener(port, host, tls_cert, tls_key, tuple(host_name or ()), behind_proxy, accounts_dir)
+    Hub(file, Options(listener, 0, data_dir or data_folder(file.site.name, "hub"))).run(stop)
 
 
 def setup(
@@ -131,14 +151,33 @@ def drill(
     )
 
 
+def _existing(site: Path) -> "SiteFile":
+    from crowdbaro.config.site import Site
+    from crowdbaro.runtime.site_file import SiteFile
+
+    if not (file := SiteFile(site)).site:
+        Site.load(site)  # it is missing or empty, and this says which
+    return file
+
+
 def _serve(
-    file: "SiteFile", listener: "Listener", mqtt_port: int, data_dir: Path | None, loop: bool, stop: "Event"
+    file: "SiteFile",
+    listener: "Listener",
+    mqtt_port: int,
+    data_dir: Path | None,
+    loop: bool,
+    stop: "Event",
+    area: str | None = None,
 ) -> None:
+    from crowdbaro.pipeline.division import checked_part
     from crowdbaro.pipeline.setup import build_rig
-    from crowdbaro.runtime.service import Options, Service
+    from crowdbaro.runtime.service import Service
+    from crowdbaro.runtime.station import Options
     from crowdbaro.runtime.supervised_model import supervised
+    from crowdbaro.store.files import data_folder
 
     assert file.site
-    listener.accounts(data_dir := data_dir or data_folder(file.site.name))
+    site = checked_part(file.site, area)
+    listener.accounts(data_dir := data_dir or data_folder(site.name, area))
     sys.setswitchinterval(0.002)  # so that a camera's thread keeps a tick waiting no longer than this
-    Service(build_rig(file.site, model_for=supervised), Options(listener, mqtt_port, data_dir, loop), file).run(stop)
+    Service(build_rig(site, model_for=supervised), Options(listener, mqtt_port, data_dir, loop), file).run(stop)

@@ -8,6 +8,7 @@ import typer
 
 from crowdbaro.cli import (
     analyze,
+    areas,
     calibrate,
     check,
     count,
@@ -16,6 +17,7 @@ from crowdbaro.cli import (
     locate,
     machine,
     review,
+    schemas,
     scoring,
     training,
     users,
@@ -34,6 +36,8 @@ COMMANDS: list[Callable[..., None]] = [
     live.demo,
     live.setup,
     live.run,
+    live.hub,
+    areas.areas,
     live.drill,
     analyze.analyze,
     count.count,
@@ -44,6 +48,7 @@ COMMANDS: list[Callable[..., None]] = [
     review.verify,
     review.tune,
     review.map_,
+    schemas.schemas,
     machine.doctor,
     machine.bench,
     machine.compile_,

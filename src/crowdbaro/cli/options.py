@@ -24,12 +24,6 @@ Port = Annotated[int, Option(min=0, max=65535, help="The page's HTTP port, on lo
 DataDir = Annotated[Path | None, Option(help="Where events are kept. [default: ~/.local/share/crowdbaro/<site name>]")]
 
 
-def data_folder(site_name: str) -> Path:
-    from platformdirs import user_data_path
-
-    return user_data_path("crowdbaro") / site_name
-
-
 def open_model(model: str, engine: str) -> "DensityModel":
     from crowdbaro.models.loading import load_model
 

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option, Typer
 
-from crowdbaro.cli.options import data_folder
 from crowdbaro.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -59,6 +58,7 @@ def list_(data_dir: Folder = None, site: SiteFile = None) -> None:
 def _accounts(data_dir: Path | None, site: Path | None) -> "Accounts":
     from crowdbaro.config.site import Site
     from crowdbaro.store.accounts import Accounts
+    from crowdbaro.store.files import data_folder
 
     if data_dir:
         return Accounts(data_dir)

@@ -10,6 +10,7 @@ from urllib.parse import unquote, urlsplit
 from pydantic import AfterValidator, Field, model_validator
 
 from crowdbaro.config.secrets import WithPassword
+from crowdbaro.config.values import Name
 from crowdbaro.core.errors import InputError
 
 
@@ -48,6 +49,8 @@ class Mqtt(WithPassword):
     ca_file: str | None = None
     cert_file: str | None = None
     key_file: str | None = None
+    acknowledgers: Annotated[list[Name], Field(max_length=100)] = []
+    home_assistant: bool = False
 
     def target(self, folder: Path) -> Target | None:
         """None for the embedded broker. Raises InputError, starting with the key."""
@@ -85,4 +88,6 @@ class Mqtt(WithPassword):
             raise ValueError("a password needs a user, as in mqtt://user@host")
         if not (has_password or ipaddress.ip_address(self.listen).is_loopback):
             raise ValueError("beyond loopback the embedded broker needs password_env or password_file")
+        if self.acknowledgers and not ipaddress.ip_address(self.listen).is_loopback:
+            raise ValueError("the embedded broker can't tell its clients apart, so acknowledgers need a url")
         return self

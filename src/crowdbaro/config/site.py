@@ -6,11 +6,13 @@ from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import shapely
-from pydantic import AfterValidator, Field, PositiveFloat, PrivateAttr, model_validator
+from pydantic import AfterValidator, Field, PositiveFloat, PrivateAttr, ValidationInfo, model_validator
 
+from crowdbaro.config.areas import HUB, MEMBERS, Area, AreaName, check_division
 from crowdbaro.config.cameras import CameraConfig
 from crowdbaro.config.coordinates import Coordinates, Origin
 from crowdbaro.config.mqtt import Mqtt, Target
+from crowdbaro.config.receivers import MAX_RECEIVERS, Receiver
 from crowdbaro.config.rules import Rules
 from crowdbaro.config.secrets import WithPassword
 from crowdbaro.config.sources import source_kind, with_password
@@ -21,11 +23,13 @@ from crowdbaro.core.arrays import Points
 from crowdbaro.core.errors import InputError
 from crowdbaro.core.ground import MARGIN_M, Ground
 
-MAX_CAMERAS = 500
+MAX_CAMERAS = 2000
 MAX_ZONES = 2000
 MAX_AREA_M2 = 1_000_000  # of the box around all zones and lines
 MAX_OVERLAP = 4  # times that area, over all zones
 MAX_SPAN_M = 10_000
+MAX_AREAS = 500
+MAX_DIVIDED_SPAN_M = 50_000
 LEAST_M = 0.25  # of a line, and in m² of a zone
 
 EngineName = Literal["auto", "openvino", "tensorrt", "cuda", "torch", "onnxruntime"]
@@ -36,6 +40,20 @@ def _check_plan(image: str) -> str:
     if not image.lower().endswith((".png", ".jpg", ".jpeg", ".webp")):
         raise ValueError("a plan is a PNG, JPEG or WebP file")
     return image
+
+
+def _too_large(shapes: list[shapely.Geometry], divided: bool = False) -> str | None:
+    """For one grid; or, where they are `divided` into areas, for one map."""
+    west, south, east, north = shapely.total_bounds(shapes)
+    width, depth = east - west, north - south
+    span = f"they span {width:.0f} by {depth:.0f} m, past the limit of"
+    if divided:
+        return f"{span} 50 km" if max(width, depth) > MAX_DIVIDED_SPAN_M else None
+    if width * depth > MAX_AREA_M2 or max(width, depth) > MAX_SPAN_M:
+        return f"{span} 1 km² or 10 km"
+    if shapely.area(shapely.envelope(shapes)).sum() > MAX_OVERLAP * MAX_AREA_M2:
+        return f"the boxes around them add up to more than the limit of {MAX_OVERLAP} km²"
+    return None
 
 
 class Zone(Table):
@@ -81,25 +99,60 @@ class Site(Table):
     keep_events_days: Annotated[float, Field(gt=0, le=36_500)] = 3650
     clips: Clips = Clips()
     mqtt: Mqtt = Mqtt()
+    receivers: Annotated[dict[Name, Receiver], Field(max_length=MAX_RECEIVERS)] = {}
+    areas: Annotated[dict[AreaName, Area], Field(max_length=MAX_AREAS)] = {}
     _path: Path = PrivateAttr(Path("site.toml"))
+    _area: str | None = PrivateAttr(None)
+    _elsewhere: frozenset[str] = PrivateAttr(frozenset())
 
     @classmethod
     def load(cls, path: Path) -> "Site":
         return cls.parse(read_text(path, MAX_BYTES), path)
 
     @classmethod
-    def parse(cls, text: str, path: Path) -> "Site":
-        return cls.from_keys(parse_toml(text, path), path)
+    def parse(cls, text: str, path: Path, dividing: bool = False) -> "Site":
+        """While `dividing` a site, its areas need not be complete."""
+        return cls.from_keys(parse_toml(text, path), path, dividing)
 
     @classmethod
-    def from_keys(cls, keys: object, path: Path) -> "Site":
-        site = checked(keys, cls, path)
+    def from_keys(cls, keys: object, path: Path, dividing: bool = False) -> "Site":
+        site = checked(keys, cls, path, context={"dividing": True} if dividing else None)
         site._path = path
         return site
 
     @property
     def folder(self) -> Path:
         return self._path.parent
+
+    @property
+    def area(self) -> str | None:
+        """The `part` of a site that this is."""
+        return self._area
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.name}/{self._area}" if self._area else self.name
+
+    @property
+    def zones_elsewhere(self) -> frozenset[str]:
+        return self._elsewhere
+
+    def part(self, area: str) -> "Site":
+        """One area as a site of its own, or the whole as the hub sees it."""
+        if not self.areas:
+            raise self.error("areas", "there are none; `crowdbaro areas --write` divides the site")
+        if area != HUB and area not in self.areas:
+            raise self.error("areas", f"there is no '{area}'; the site has {', '.join(list(self.areas)[:10])}")
+        if not self.mqtt.url:
+            raise self.error("mqtt.url", "areas and their hub share a broker, so the site must name one")
+        own: dict[str, Any] = {}
+        if listed := self.areas.get(area):
+            own = {table: {name: getattr(self, table)[name] for name in getattr(listed, table)} for table in MEMBERS}
+            own["areas"] = {}
+        part = self.model_copy(update=own)
+        part._area, part._elsewhere = area, frozenset(self.zones.keys() - part.zones.keys())
+        vars(part).pop("coordinates", None)  # its plane is its own, as it will be when its history is read
+        return part
 
     @cached_property
     def coordinates(self) -> Coordinates:
@@ -125,8 +178,8 @@ class Site(Table):
             raise InputError(f"{self._path}: mqtt.{error}") from None
 
     def public(self) -> dict[str, Any]:
-        """The keys that were given, without the addresses of cameras and broker, which may hold passwords."""
-        keys = self.model_dump(mode="json", exclude_unset=True, exclude={"mqtt"})
+        """The keys that were given, without any address: those may hold passwords."""
+        keys = self.model_dump(mode="json", exclude_unset=True, exclude={"mqtt", "receivers", "areas"})
         for camera in keys.get("cameras", {}).values():
             camera["source"] = source_kind(camera["source"])
             for key in WithPassword.model_fields:
@@ -137,6 +190,8 @@ class Site(Table):
         return self.alerts.overridden_by(self.zones[zone].alerts)
 
     def ground(self) -> Ground:
+        if problem := _too_large([*self.zone_areas().values(), *self.line_shapes().values()]):
+            raise self.error("zones", f"{problem}; run each area by itself, with --area")
         faced = {name: self.metres(self.targets[zone.faces]) for name, zone in self.zones.items() if zone.faces}
         return Ground(self.zone_areas(), self.walkable_area(), self.line_shapes(), faced)
 
@@ -161,18 +216,25 @@ class Site(Table):
         return (walkable if self.walkable else around.buffer(3 * MARGIN_M)) - walls
 
     @model_validator(mode="after")
-    def _check_ground(self) -> Self:
+    def _check_names(self, info: ValidationInfo) -> Self:
+        if self.areas and not info.context:
+            check_division(self.areas, {table: getattr(self, table) for table in MEMBERS})
+        for name, receiver in self.receivers.items():
+            if unknown := [zone for zone in receiver.zones or () if zone not in self.zones]:
+                raise ValueError(f"receivers.{name}.zones: '{unknown[0][:64]}' is not in [zones]")
+        return self
+
+    @model_validator(mode="after")
+    def _check_ground(self, info: ValidationInfo) -> Self:
         if self.crs and self.origin:
             raise ValueError("give crs or origin, not both: origin is for a site in local metres")
         areas, lines, walkable = self.zone_areas(), self.line_shapes(), self.walkable_area()
-        west, south, east, north = shapely.total_bounds([*areas.values(), *lines.values()])
-        width, depth = east - west, north - south
-        if width * depth > MAX_AREA_M2 or max(width, depth) > MAX_SPAN_M:
-            raise ValueError(
-                f"zones: they span {width:.0f} by {depth:.0f} m, past the limit of 1 km² or 10 km; are they in metres?"
-            )
-        if sum(area.envelope.area for area in areas.values()) > MAX_OVERLAP * MAX_AREA_M2:
-            raise ValueError(f"zones: the boxes around them add up to more than the limit of {MAX_OVERLAP} km²")
+        problems = {"zones": _too_large([*areas.values(), *lines.values()], bool(self.areas or info.context))}
+        for name, each in () if info.context else self.areas.items():
+            problems[f"areas.{name}"] = _too_large([*map(areas.get, each.zones), *map(lines.get, each.lines)])
+        for place, problem in problems.items():
+            if problem:
+                raise ValueError(f"{place}: {problem}; are they in metres?")
         for name, area in areas.items():
             if (area if walkable is None else area & walkable).area < LEAST_M:
                 raise ValueError(

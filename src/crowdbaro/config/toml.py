@@ -58,9 +58,9 @@ def parse_toml(text: str, name: object) -> dict[str, Any]:
         raise InputError(f"{name}: brackets are nested too deeply") from None
 
 
-def checked(given: object, model: type[T], name: object) -> T:
+def checked(given: object, model: type[T], name: object, context: object = None) -> T:
     try:
-        return model.model_validate(given)
+        return model.model_validate(given, context=context)
     except ValidationError as error:
         raise InputError("\n".join(f"{name}: {line}" for line in describe_problems(error.errors()))) from None
 

@@ -14,6 +14,8 @@ from crowdbaro.core.pressure import DENSE, WINDOW_S
 from crowdbaro.core.recent import Recent
 from crowdbaro.core.sway import Sway
 
+STALE_S = 2.0  # a source that has been silent for longer measures nothing
+
 
 @dataclass(frozen=True)
 class ZoneReading:
@@ -34,6 +36,12 @@ class ZoneReading:
     sway_m: float | None
     density_rise_per_min: float | None
     time_to_limit_s: float | None
+
+    @staticmethod
+    def unknown(t_s: float, zone: str) -> "ZoneReading":
+        figures: dict[str, Any] = dict.fromkeys(ZoneReading.__dataclass_fields__)
+        figures.update(t_s=t_s, zone=zone, coverage=0, motion_coverage=0)
+        return ZoneReading(**figures)
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,11 @@
 """What the live service tells the world. docs/integrating.md describes each field."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal, Protocol
+from typing import Literal, Protocol, get_args
 
-from crowdbaro.core.events import AlertEvent, Level
+from crowdbaro.core.events import AlertEvent, Level, LevelKind
 from crowdbaro.core.readings import LineReading, ZoneReading
 
 Change = Literal["raised", "level", "resolved", "acknowledged", "escalated", "shelved", "unshelved"]
@@ -48,6 +49,12 @@ class EventMessage(AlertEvent):
     acknowledged: Signature | None = None
     escalated: bool = False
     shelved: Shelf | None = None
+    area: str | None = None  # that raised it, or `hub`; each counts its own sequence
+
+    @property
+    def calls_for_instruction(self) -> bool:
+        """The zone's instruction is about its crowd, and no answer to a lost camera or to a rehearsal."""
+        return self.state == "firing" and self.kind in get_args(LevelKind)
 
 
 @dataclass(frozen=True)
@@ -61,6 +68,29 @@ class CameraStatus:
 
 
 @dataclass(frozen=True)
+class ReceiverStatus:
+    name: str
+    waiting: int  # events that it has yet to take
+    problem: str | None
+
+    def joined(self, others: Iterable["ReceiverStatus"]) -> "ReceiverStatus":
+        """With what waits for the same receiver in other areas."""
+        same = [self, *(each for each in others if each.name == self.name)]
+        problem = next((each.problem for each in same if each.problem), None)
+        return ReceiverStatus(self.name, sum(each.waiting for each in same), problem)
+
+
+@dataclass(frozen=True)
+class AreaStatus:
+    name: str
+    heard: bool
+    url: str | None
+    cameras: int
+    measuring: int
+    troubles: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Update:
     """Everything that one tick of the service has to say."""
 
@@ -76,6 +106,8 @@ class Update:
     undelivered: int  # events that the broker has yet to confirm
     store_problem: str | None
     site_problem: str | None  # why the site file on disk is not the one in force
+    receivers: list[ReceiverStatus]
+    areas: list[AreaStatus] = field(default_factory=list)  # a hub's
 
 
 class Sink(Protocol):

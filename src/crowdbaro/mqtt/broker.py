@@ -9,9 +9,11 @@ import sys
 import time
 from contextlib import suppress
 
-from crowdbaro.config.mqtt import Mqtt, Target
+from crowdbaro.config.mqtt import Target
+from crowdbaro.config.site import Site
 from crowdbaro.core.errors import InputError
 from crowdbaro.messages.types import Update
+from crowdbaro.mqtt import topics
 
 PROGRAM = "from crowdbaro.mqtt.broker_process import main; main()"
 RESTART_S = 2.0
@@ -20,14 +22,22 @@ log = logging.getLogger(__name__)
 
 
 class EmbeddedBroker:
-    def __init__(self, config: Mqtt, password: str | None, port: int, status_topic: str) -> None:
+    def __init__(self, site: Site, port: int) -> None:
         """It starts at once, and `wait` says whether that worked."""
-        self._port, secret = port, secrets.token_hex(16)
+        self._port, secret, config, root = port, secrets.token_hex(16), site.mqtt, topics.root_of(site)
         binds = [
             f"{config.listen}:{port}",
             *([] if config.listen in ("127.0.0.1", "0.0.0.0") else [f"127.0.0.1:{port}"]),
         ]
-        self._settings = json.dumps({"binds": binds, "secret": secret, "password": password, "status": status_topic})
+        self._settings = json.dumps(
+            {
+                "binds": binds,
+                "secret": secret,
+                "password": config.password(site.folder),
+                "status": f"{root}/{topics.STATUS}",
+                "open": [f"{root}/{topics.ACKNOWLEDGE.format(client=name)}" for name in config.acknowledgers],
+            }
+        )
         # amqtt drops whoever has a client's id before it checks the password, so this one is hard to guess.
         self.target = Target("127.0.0.1", port, "crowdbaro", secret, client_id=f"crowdbaro-{secrets.token_hex(6)}")
         self._start()

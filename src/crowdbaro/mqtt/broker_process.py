@@ -35,7 +35,8 @@ class Doorman(BaseAuthPlugin):  # type: ignore[misc]
 
 class OurTopics(BaseTopicPlugin):  # type: ignore[misc]
     async def topic_filtering(self, *, session: Any = None, topic: str = "", action: Any = None) -> bool:
-        return action != Action.PUBLISH or not topic.startswith(OURS) or _knows(session, settings["secret"])
+        ours = topic.startswith(OURS) and topic not in settings["open"]
+        return action != Action.PUBLISH or not ours or _knows(session, settings["secret"])
 
 
 def _knows(session: Any, secret: str) -> bool:

@@ -1,8 +1,8 @@
 """All that is wrong with a site file, at once. A wrong part is set aside, so that the rest is checked too."""
 
 import re
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
@@ -15,17 +15,18 @@ from crowdbaro.config.toml import MAX_BYTES, parse_toml
 from crowdbaro.core.errors import InputError
 from crowdbaro.core.frame import SourceError
 from crowdbaro.pipeline.camera_step import check_shape
+from crowdbaro.pipeline.division import checked_part
 from crowdbaro.pipeline.ingest import open_sources, sampled
 from crowdbaro.pipeline.monitor import Monitor
 from crowdbaro.pipeline.setup import check_plan, site_model, site_sight, unreadable
 
-NAMED = ("cameras", "zones", "lines")
+NAMED = ("cameras", "zones", "lines", "receivers")
 STAND_IN = {"stand-in": {"polygon": [[0, 0], [1, 0], [0, 1]]}}
 MAX_PROBLEMS = 200
 
 
-def problems_of(path: Path, connect: bool = False) -> list[str]:
-    """Files are always opened. With `connect`, live cameras are too."""
+def problems_of(path: Path, connect: bool = False, more: Sequence[Callable[[Site], object]] = ()) -> list[str]:
+    """Files are always opened. With `connect`, live cameras are too. `more` are checks that raise InputError."""
     keys, found = parse_toml(read_text(path, MAX_BYTES), path), list[str]()
 
     @contextmanager
@@ -38,9 +39,21 @@ def problems_of(path: Path, connect: bool = False) -> list[str]:
     site, set_aside = _sound_part(keys, path, found)
     if site is None:
         return list(dict.fromkeys(found))
-    for check in (check_plan, site_model, Site.broker):
+    for check in (check_plan, site_model, Site.broker, *more):
         with noted():
             check(site)
+    for area in site.areas or [None]:
+        with noted():
+            # A camera that can't be calibrated stops this short, and the next step names each that can't.
+            checked_part(site, area)
+        with noted():
+            _check_cameras(site.part(area) if area else site, connect, set_aside, noted)
+    return list(dict.fromkeys(found))
+
+
+def _check_cameras(
+    site: Site, connect: bool, set_aside: set[str], noted: Callable[[], AbstractContextManager[None]]
+) -> None:
     ground, views = site.ground(), {}
     for name, config in site.cameras.items():
         with noted():
@@ -56,10 +69,9 @@ def problems_of(path: Path, connect: bool = False) -> list[str]:
                         check_shape(next(frames), config.image_size)
             except SourceError as error:
                 raise unreadable(site, name, error) from None
-    if views and len(views) == len(keys["cameras"]) and "stand-in" not in site.zones:  # else a wrong one may see it
-        with noted():
-            Monitor(site, views)
-    return list(dict.fromkeys(found))
+    complete = len(views) == len(site.cameras) and "cameras" not in set_aside  # else a wrong one may see it
+    if views and complete and "stand-in" not in site.zones:
+        Monitor(site, views)
 
 
 def _sound_part(given: dict[str, Any], path: Path, found: list[str]) -> tuple[Site | None, set[str]]:
@@ -87,6 +99,10 @@ def _set_aside(keys: dict[str, Any], problem: str) -> str:
         names = [name for name in named if problem.startswith((f"{table}.{name}.", f"{table}.{name}:"))]
         if names:
             del named[max(names, key=len)]
+            if table != "receivers":  # what refers to it is no further problem
+                keys.pop("areas", None)
+            if table == "zones":
+                keys.pop("receivers", None)
             return table
     for key in [table, *(keys.keys() - Site.model_fields.keys())]:
         keys.pop(key, None)

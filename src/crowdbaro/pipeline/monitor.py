@@ -10,12 +10,11 @@ from crowdbaro.config.site import Site
 from crowdbaro.core.errors import InputError
 from crowdbaro.core.field import Overlap
 from crowdbaro.core.observation import Observation, View
-from crowdbaro.core.readings import Reader, zone_readings
+from crowdbaro.core.readings import STALE_S, Reader, zone_readings
 from crowdbaro.core.tick import Tick
 from crowdbaro.core.window import SourceWindow
 
-STALE_S = 2.0  # a source that has been silent for longer measures nothing
-SLOW_STALE_S = 2.8  # likewise, for a source that takes over a second between frames
+SLOW_STALE_S = 2.8  # in place of STALE_S, for a source that takes over a second between frames
 
 
 class Monitor:

@@ -41,7 +41,8 @@ class Rig:
 
     def describe(self) -> str:
         cameras = f"{len(self.steps)} camera{'s' * (len(self.steps) > 1)}"
-        return f"Site {self.site.name}: {cameras} through {self.ingest}, {self.model.info.name} on {self.model.engine}"
+        model = f"{self.model.info.name} on {self.model.engine}"
+        return f"Site {self.site.full_name}: {cameras} through {self.ingest}, {model}"
 
 
 def build_rig(

@@ -35,14 +35,21 @@ def read_trajectories(path: Path, fps: float | None = None, unit: str | None = N
             header, rows = read_rows(cast(IO[bytes], file), path, COLUMNS)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
-    if not len(rows):
-        raise InputError(f"{path}: it has no rows of id, frame, x, y")
-    if (broken := (rows[:, :2] % 1 != 0).any(axis=1)).any():
-        raise InputError(f"{path}: the row {rows[broken.argmax()].tolist()} must start with a whole id and frame")
     if fps is None and (stated := re.search(r"frame ?rate\W*(\d+(?:[.,]\d+)?)", header)):
         fps = float(stated[1].replace(",", "."))
     if unit is None and (stated := re.search(r"\bx ?[/\[(_] ?(c?m)\b|\(in (c?m)\)", header)):
         unit = stated[1] or stated[2]
+    return checked_trajectories(rows, fps, unit, path)
+
+
+def checked_trajectories(rows: Array, fps: float | None, unit: str | None, path: object) -> Trajectories:
+    """`rows` are of id, frame, x and y."""
+    if not len(rows):
+        raise InputError(f"{path}: it has no rows of id, frame, x, y")
+    if (broken := (rows[:, :2] % 1 != 0).any(axis=1)).any():
+        raise InputError(f"{path}: the row {rows[broken.argmax()].tolist()} must start with a whole id and frame")
+    if (unknown := ~np.isfinite(rows).all(axis=1)).any():
+        raise InputError(f"{path}: the row {rows[unknown.argmax()].tolist()} holds something that is not a number")
     if not fps or not 0 < fps < np.inf:
         raise InputError(f"{path}: no frame rate is given; add a line like '# framerate: 25 fps', or use --fps")
     if unit not in METRES:

@@ -8,7 +8,7 @@ from crowdbaro.config.site import Site
 from crowdbaro.config.toml import checked, parse_toml
 from crowdbaro.core.errors import InputError
 from crowdbaro.core.events import AlertEvent
-from crowdbaro.pipeline.monitor import STALE_S
+from crowdbaro.core.readings import STALE_S
 from crowdbaro.store.history import History
 
 

@@ -10,10 +10,11 @@ from threading import Lock
 from crowdbaro.config.limits import limit_grids
 from crowdbaro.config.sources import source_kind
 from crowdbaro.core.observation import Observation
+from crowdbaro.core.readings import STALE_S
 from crowdbaro.core.tick import Tick
 from crowdbaro.messages.types import CameraStatus
 from crowdbaro.pipeline.heat_map import HeatMap
-from crowdbaro.pipeline.monitor import STALE_S, Monitor
+from crowdbaro.pipeline.monitor import Monitor
 from crowdbaro.pipeline.setup import Rig
 from crowdbaro.runtime.clip_recorder import Reel
 from crowdbaro.runtime.governor import Concern, Governor, Rate
@@ -46,9 +47,6 @@ class Cameras:
         self._live: dict[str, LiveCamera] = {}
         self._opened: dict[str, tuple[str, str]] = {}
         self._slowed = 0
-
-    def now_s(self) -> float:
-        return time.monotonic() - self.start_s
 
     def take_up(self, watch: Watch) -> None:
         """A camera whose source hasn't changed stays connected."""

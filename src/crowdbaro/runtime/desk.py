@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
 
+from crowdbaro.config.areas import HUB
 from crowdbaro.config.site import Site
 from crowdbaro.core.errors import InputError
 from crowdbaro.core.events import AlertEvent, Kind, Level
+from crowdbaro.messages.commands import Acknowledge, Command, Drill, Shelve
 from crowdbaro.messages.types import Change, EventMessage, Shelf, Signature
 
 DRILL_TEXT = "DRILL. This is a rehearsal, and nothing has been measured"
-WHOLE_SITE = "site"  # the zone of an alert about the service itself
 
 
 @dataclass(frozen=True)
@@ -24,11 +25,18 @@ class Moment:
         return self.t_s + (time - self.time).total_seconds()
 
 
+def check_seen(alert: EventMessage, level: Level | None) -> None:
+    if (level, alert.level) == ("warning", "critical"):
+        raise InputError("it has become critical since; look at it again")
+
+
 class Desk:
     """Call it from one thread. Changes gather until they are taken."""
 
     def __init__(self, site: Site, last: Iterable[EventMessage], sequence: int, now: Moment) -> None:
         self.site, self.now, self._sequence = site, now, sequence
+        # The zone of an alert about the service itself.
+        self._own_zone = {None: "site", HUB: HUB}.get(site.area, f"area {site.area}")
         self.latest: dict[tuple[str, Kind], EventMessage] = {}
         self._new: list[EventMessage] = []
         self._ringing_s: dict[tuple[str, Kind], float] = {}  # since when an alert has wanted an answer
@@ -48,8 +56,28 @@ class Desk:
 
     def current(self) -> tuple[list[EventMessage], list[tuple[str, str]]]:
         """Each alert's last event, and the keys of those whose zone has been removed."""
-        removed = [key for key in self.latest if key[0] not in self.site.zones and key[1] != "storage"]
-        return [event for key, event in self.latest.items() if key not in removed], list(removed)
+        site, kept, removed = self.site, [], list[tuple[str, str]]()
+        for (zone, kind), event in self.latest.items():
+            if zone in site.zones or zone == self._own_zone:
+                kept.append(event)
+            elif zone not in site.zones_elsewhere:  # whose topics are another area's now
+                removed.append((zone, kind))
+        return kept, removed
+
+    def has(self, alert_id: str) -> bool:
+        return any(alert.id == alert_id for alert in self.latest.values())
+
+    def carry_out(self, command: Command) -> EventMessage:
+        """Gives the alert's state afterwards."""
+        if isinstance(command, Drill):
+            return self.drill(command.zone, command.level, command.seconds)
+        if isinstance(command, Acknowledge):
+            self.acknowledge(command.alert, command.level, command.by, command.note)
+        elif isinstance(command, Shelve):
+            self.shelve(command.alert, command.by, command.reason, command.minutes)
+        else:
+            self.unshelve(command.alert)
+        return self._find(command.alert)
 
     def measured(self) -> list[EventMessage]:
         """The alerts that watches raised, as against those of the service."""
@@ -78,14 +106,13 @@ class Desk:
             acknowledged=same.acknowledged if same and not worse else None,
             escalated=bool(same and same.escalated),
             shelved=shelf,
+            area=self.site.area,
         )
         self._send(message, "resolved" if event.state == "resolved" else "level" if same else "raised")
 
     def acknowledge(self, alert_id: str, level: Level | None, by: str, note: str) -> None:
         """`level` is the one that they saw."""
-        alert = self._find(alert_id)
-        if (level, alert.level) == ("warning", "critical"):
-            raise InputError("it has become critical since; look at it again")
+        check_seen(alert := self._find(alert_id), level)
         self._send(replace(alert, acknowledged=Signature(by, self.now.time, note)), "acknowledged")
 
     def shelve(self, alert_id: str, by: str, reason: str, minutes: float) -> None:
@@ -112,7 +139,7 @@ class Desk:
     def storage(self, problem: str | None) -> None:
         text = f"The disk can't be written ({problem}). Alerts are still sent, but the record has gaps"
         self._set(
-            WHOLE_SITE, "storage", "warning" if problem else None, text if problem else "The disk is written again"
+            self._own_zone, "storage", "warning" if problem else None, text if problem else "The disk is written again"
         )
 
     def advance(self, now: Moment) -> None:

@@ -44,8 +44,11 @@ def send_drill(address: str, token: str | None, site: str | None, drill: dict[st
         time.sleep(0.25)
         if (state := call("/api/state"))["store_problem"]:
             raise InputError(f"{sent}, but the disk can't be written: {state['store_problem']}")
-        if not state["undelivered"]:
-            return (
-                f"{sent}. It is on disk and on the screens, and the broker has it. It ends in {drill['seconds']:g} s."
-            )
+        late = [f"{each['name']} ({each['problem'] or 'slow'})" for each in state["receivers"] if each["waiting"]]
+        if not (state["undelivered"] or late):
+            others = " So has each receiver that it is for." * bool(state["receivers"])
+            ends = f"It ends in {drill['seconds']:g} s."
+            return f"{sent}. It is on disk and on the screens, and the broker has it.{others} {ends}"
+    if not state["undelivered"]:
+        raise InputError(f"{sent}, and the broker has it, but these receivers don't: {', '.join(late)}")
     raise InputError(f"{sent}, but the broker hasn't confirmed it, so no subscriber has it yet")

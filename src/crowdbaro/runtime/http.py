@@ -35,6 +35,7 @@ class Listener:
     key: Path | None = None
     names: tuple[str, ...] = ()  # that it is reached by, beside its addresses and the machine's own name
     behind_proxy: bool = False
+    accounts_dir: Path | None = None  # in place of the data folder
 
     @property
     def private(self) -> bool:
@@ -48,6 +49,7 @@ class Listener:
         """None where no login is needed. Refuses to listen to a network unguarded."""
         if self.private:
             return None
+        data_dir = self.accounts_dir or data_dir
         if not (data_dir and (accounts := Accounts(data_dir)).all):
             command = f"crowdbaro user add NAME --role admin --data-dir {data_dir or 'FOLDER'}"
             raise InputError(f"beyond this machine the page needs accounts; add one: {command}")

@@ -1,4 +1,4 @@
-"""The event database: every alert event, chained by hashes, and whether the broker has confirmed it."""
+"""The event database: every alert event, chained by hashes, and who has got it. It is the one outbox."""
 
 import hashlib
 import logging
@@ -33,14 +33,23 @@ MIGRATIONS = (
         "ALTER TABLE events ADD COLUMN hash TEXT",
         "CREATE TABLE ends (name TEXT PRIMARY KEY, sequence INTEGER NOT NULL, hash TEXT NOT NULL)",
         "INSERT INTO ends VALUES ('start', 0, ''), ('end', 0, '')",
+        "CREATE TABLE receivers (name TEXT PRIMARY KEY, place INTEGER NOT NULL)",
     ),
 )
 FORMAT_VERSION = len(MIGRATIONS)
 FIRST_KEPT = """
 SELECT coalesce(min(sequence), (SELECT max(sequence) + 1 FROM ends)) FROM events
-WHERE NOT delivered OR julianday(json_extract(message, '$.time')) >= julianday(?)
+WHERE NOT delivered OR sequence > (SELECT min(place) FROM receivers)
+    OR julianday(json_extract(message, '$.time')) >= julianday(?)
     OR json_extract(message, '$.state') = 'firing'
         AND sequence IN (SELECT max(sequence) FROM events GROUP BY zone, kind)
+"""
+# Every event of the incidents that some receiver has yet to hear the last of.
+BACKLOG = """
+EXISTS (SELECT * FROM receivers) AND json_extract(message, '$.id') IN (
+    SELECT json_extract(message, '$.id') FROM events WHERE sequence > (SELECT min(place) FROM receivers)
+        OR sequence IN (SELECT max(sequence) FROM events GROUP BY zone, kind)
+)
 """
 EVENT = TypeAdapter(EventMessage)
 log = logging.getLogger(__name__)
@@ -78,6 +87,9 @@ class EventLog:
                 db = self._copied()
             self.last_at_start = _read(db, "sequence IN (SELECT max(sequence) FROM events GROUP BY zone, kind)")
             self.undelivered_at_start = _read(db, "NOT delivered")
+            self.backlog_at_start = _read(db, BACKLOG)
+            self.places: dict[str, int] = dict(db.execute("SELECT name, place FROM receivers"))
+            self._written_places = self.places
             (self.sequence_at_start,) = db.execute("SELECT max(sequence) FROM ends").fetchone()
         except (sqlite3.Error, ValidationError) as error:
             self.close()
@@ -92,6 +104,10 @@ class EventLog:
 
     def mark_delivered(self, sequences: Sequence[int]) -> None:
         self._delivered += sequences
+
+    def mark_places(self, places: dict[str, int]) -> None:
+        """For each receiver, the sequence number up to which it has all that it should."""
+        self.places = places
 
     def forget_before(self, time: datetime) -> None:
         """The chain's start moves up to the first event that is newer, undelivered, or a firing alert's last."""
@@ -160,7 +176,7 @@ class EventLog:
             db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
     def _write(self) -> None:
-        if not (self._unwritten or self._delivered or self.problem):
+        if not (self._unwritten or self._delivered or self.problem or self.places != self._written_places):
             return
         try:
             with self._opened() as db:
@@ -168,10 +184,12 @@ class EventLog:
                     row = message.sequence, message.zone, message.kind, EVENT.dump_json(message).decode()
                     db.execute("INSERT INTO events VALUES (?, ?, ?, ?, 0, ?)", (*row, _link(db, row)))
                 db.executemany("UPDATE events SET delivered = 1 WHERE sequence = ?", zip(self._delivered))
+                db.execute("DELETE FROM receivers")
+                db.executemany("INSERT INTO receivers VALUES (?, ?)", self.places.items())
         except (OSError, sqlite3.Error, InputError) as error:
             self._failed(error)
         else:
-            self._unwritten, self._delivered, self.problem = [], [], None
+            self._unwritten, self._delivered, self._written_places, self.problem = [], [], self.places, None
 
     def _failed(self, error: Exception) -> None:
         cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error)

@@ -2,6 +2,8 @@ import os
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
+from platformdirs import user_data_path
+
 
 def replace_file(path: Path, content: bytes) -> None:
     """All of it or none. A new file is for its owner alone, since it may hold passwords."""
@@ -17,3 +19,8 @@ def replace_file(path: Path, content: bytes) -> None:
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def data_folder(site: str, area: str | None = None) -> Path:
+    """The usual place for what a service stores."""
+    return user_data_path("crowdbaro") / site / (f"areas/{area}" if area else "")

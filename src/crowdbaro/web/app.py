@@ -21,7 +21,7 @@ from crowdbaro.web.review import review_routes
 from crowdbaro.web.setup import Editor, setup_routes
 
 
-def web_app(board: Board, access: Access, editor: Editor | None) -> FastAPI:
+def web_app(board: Board, access: Access, editor: Editor | None = None) -> FastAPI:
     app, registry = _bare(access, editor), CollectorRegistry()
     registry.register(Metrics(board))
     ProcessCollector(namespace="crowdbaro", registry=registry)
@@ -42,8 +42,10 @@ def web_app(board: Board, access: Access, editor: Editor | None) -> FastAPI:
         """Prometheus text."""
         return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
 
-    for routes in (live_routes, action_routes, review_routes):
+    for routes in (live_routes, action_routes):
         app.include_router(routes(board, access))
+    if board.history_dir:
+        app.include_router(review_routes(board, board.history_dir, access))
     return _with_pages(app)
 
 

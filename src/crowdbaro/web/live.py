@@ -14,8 +14,7 @@ from crowdbaro.messages.types import Update
 from crowdbaro.web.access import Access, Person
 from crowdbaro.web.board import Board, message, only_for
 
-MAP_EVERY_S = 0.35
-MAP_CELLS_PER_S = 500_000  # a larger site is drawn less often
+ZONES_PER_S = 1000  # a larger site's readings are sent less often, and its alerts still at once
 MAX_STREAMS = 500
 SIGN_IN = 4401  # the code that closes a stream to someone who isn't signed in
 PLAN_TYPES = {".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".webp": "image/webp"}
@@ -40,7 +39,7 @@ def live_routes(board: Board, access: Access) -> APIRouter:
 
     @router.get("/api/plan", dependencies=viewer, include_in_schema=False)
     def plan() -> Response:
-        site = board.shown.site_map.site
+        site = board.shown.site
         if not (site.plan and (path := site.folder / site.plan.image).is_file()):
             raise HTTPException(404, "no plan")
         return FileResponse(path, media_type=PLAN_TYPES[path.suffix.lower()])
@@ -66,14 +65,14 @@ async def _stream(
     socket: WebSocket, board: Board, access: Access, asked: tuple[str, ...], changed: asyncio.Event
 ) -> int:
     """A slow screen skips updates, and never falls behind. Gives the code to close with."""
-    shown, known, trend, mapped_s = None, None, None, 0.0
+    shown, known, trend, mapped_s, sent_s, news = None, None, None, 0.0, 0.0, -1
     while not board.closed:
         if not (person := access.person(socket)):
             return SIGN_IN
         zones = tuple(filter(person.sees, asked)) or person.zones
         if shown is not board.shown or person != known:
             shown, known, trend = board.shown, person, None
-            layout = await run_in_threadpool(shown.site_map.layout)
+            layout = await run_in_threadpool(getattr, shown, "layout")
             if zones:
                 layout = {
                     "zones": [
@@ -85,16 +84,17 @@ async def _stream(
             about = {"me": person, "steward": bool(zones), "editable": shown.editable}
             about |= {} if zones else {"cameras": shown.cameras, "zones_of": shown.zones_of}
             await socket.send_text(message("site", vars(shown.info) | layout | about))
-        if (update := board.update) and board.controls.ticking():
+        due = news != board.news or time.monotonic() - sent_s >= min(1, len(zones or shown.site.zones) / ZONES_PER_S)
+        if due and board.update and board.controls.ticking():
+            news, update, sent_s = board.news, board.update, time.monotonic()
             await socket.send_text(board.update_text(update, zones))
             if (samples := list(board.trends.copy())) and samples[-1] is not trend:
                 new, trend = samples[-1:] if trend else samples, samples[-1]
                 new = [{name: each[name] for name in zones if name in each} for each in new] if zones else new
                 await socket.send_text(message("trends", new))
-            every_s = max(MAP_EVERY_S, shown.site_map.ground.grid.size / MAP_CELLS_PER_S)
-            if not zones and time.monotonic() - mapped_s >= every_s:
+            if not zones and time.monotonic() - mapped_s >= shown.map_every_s:
                 mapped_s = time.monotonic()
-                if drawn := await run_in_threadpool(board.map_text, every_s):
+                if drawn := await run_in_threadpool(board.map_text):
                     await socket.send_text(drawn)
         await changed.wait()
         changed.clear()

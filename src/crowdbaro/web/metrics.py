@@ -34,7 +34,9 @@ class Metrics(Collector):
     def collect(self) -> Iterator[Metric]:
         board, ticking = self._board, self._board.controls.ticking()
         yield InfoMetricFamily(
-            "crowdbaro_site", "What is running", {key: str(value) for key, value in vars(board.shown.info).items()}
+            "crowdbaro_site",
+            "What is running",
+            {key: "" if value is None else str(value) for key, value in vars(board.shown.info).items()},
         )
         yield GaugeMetricFamily("crowdbaro_ticking", "1 while the pipeline ticks", ticking)
         if update := board.update:
@@ -42,6 +44,7 @@ class Metrics(Collector):
                 yield from _zones(update)
             yield from _alerts(update, board)
             yield from _cameras(update)
+            yield from _others(update)
             yield GaugeMetricFamily(
                 "crowdbaro_broker_connected", "1 while the broker is connected", update.broker_connected
             )
@@ -92,3 +95,13 @@ def _cameras(update: Update) -> Iterator[Metric]:
         frames.add_metric([camera.name], camera.frames)
         dropped.add_metric([camera.name], camera.dropped)
     yield from (up, frames, dropped, delay)
+
+
+def _others(update: Update) -> Iterator[Metric]:
+    waiting = GaugeMetricFamily("crowdbaro_receiver_waiting", "Events that it hasn't taken", labels=["receiver"])
+    heard = GaugeMetricFamily("crowdbaro_area_heard", "1 while the hub hears the area", labels=["area"])
+    for receiver in update.receivers:
+        waiting.add_metric([receiver.name], receiver.waiting)
+    for area in update.areas:
+        heard.add_metric([area.name], area.heard)
+    yield from (waiting, heard)

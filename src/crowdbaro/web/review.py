@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import closing
 from functools import lru_cache
+from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Response
@@ -15,22 +16,22 @@ from crowdbaro.store.past_events import incidents, past_events
 from crowdbaro.store.spreadsheets import events_csv, readings_csv
 from crowdbaro.web.access import Access
 from crowdbaro.web.board import Board
-from crowdbaro.web.site_map import SiteMap
+from crowdbaro.web.site_map import SiteMap, layout
 
 MAX_LISTED = 500  # incidents on the page; the files hold them all
 Seconds = Annotated[float, Query(description="Seconds since 1970, UTC.")]
 
 
-def review_routes(board: Board, access: Access) -> APIRouter:
+def review_routes(board: Board, folder: Path, access: Access) -> APIRouter:
     router = APIRouter(prefix="/api/history", tags=["Afterwards"], dependencies=[Depends(access.needs("viewer"))])
-    folder, clips = board.data_dir, ClipFolder(board.data_dir)
+    clips = ClipFolder(folder)
 
     @lru_cache(4)
     def drawing(run_number: int) -> tuple[SiteMap, dict[str, Any]]:
         with closing(History(folder)) as history:
             site = next(run for run in history.runs if run.number == run_number).about.site
         site_map = SiteMap(site, site.ground())
-        return site_map, site_map.layout()
+        return site_map, layout(site, site_map.box)
 
     @router.get("", include_in_schema=False)
     def overview() -> dict[str, Any]:
@@ -49,8 +50,8 @@ def review_routes(board: Board, access: Access) -> APIRouter:
             readings = [*kept[0].readings(at_s - 1, at_s)][-1:] if kept else []
         if not (kept and readings):
             return {}
-        site_map, layout = drawing(kept[0].number)
-        return {"site": layout, "map": site_map.pictures(kept[2], []), "mapped_s": kept[1], "readings": readings[0]}
+        site_map, laid_out = drawing(kept[0].number)
+        return {"site": laid_out, "map": site_map.pictures(kept[2], []), "mapped_s": kept[1], "readings": readings[0]}
 
     @router.get("/readings.csv", response_class=Response)
     def readings(first_s: Seconds = 0, last_s: Seconds = 1e11, every_s: Annotated[float, Query(ge=0)] = 1) -> Response:

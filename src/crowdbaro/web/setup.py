@@ -10,8 +10,8 @@ from pydantic import Field
 
 from crowdbaro.config.draft import Draft
 from crowdbaro.config.values import Pair
+from crowdbaro.messages.commands import Body
 from crowdbaro.web.access import Access
-from crowdbaro.web.actions import Body
 
 Answer = dict[str, Any]
 

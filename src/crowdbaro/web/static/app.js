@@ -2,6 +2,7 @@
 import { html, render, useEffect, useState } from "./vendor/htm-preact.js";
 import { Alerts } from "./alerts.js";
 import { call } from "./api.js";
+import { Areas } from "./areas.js";
 import { Cameras } from "./cameras.js";
 import { useService } from "./live.js";
 import { SiteMap } from "./map.js";
@@ -54,6 +55,7 @@ function Notices({ site, update, live, blocked }) {
   const missing = STEWARDS_ZONES.filter((name) => !site.zones.some((zone) => zone.name === name));
   const troubles = [
     live && !update.broker_connected && "The MQTT broker is unreachable. Alerts are kept, and reach no subscriber until it is back.",
+    ...update.receivers.map(({ name, problem }) => live && problem && `Alerts aren't reaching ${name}: ${problem}. They are kept for it.`),
     update.site_problem && `A change to the site file was refused, and the site from before runs on. ${update.site_problem}`,
     missing.length > 0 && `Not shown: ${missing.join(", ")}. The site has no such zone, or it isn't yours.`,
   ];
@@ -76,7 +78,7 @@ function Room({ site, update, map, trends, live, states }) {
       html`
         <div class="column">
           <${SiteMap} site=${site} map=${live ? map : null} states=${live ? states : {}} />
-          <${Cameras} cameras=${update.cameras} live=${live} concern=${concern} />
+          ${site.area === "hub" ? html`<${Areas} areas=${update.areas} live=${live} />` : html`<${Cameras} cameras=${update.cameras} live=${live} concern=${concern} />`}
         </div>
       `}
     </main>
@@ -110,12 +112,12 @@ function App() {
   const reconnect = () => setAttempt(attempt + 1);
   if (signedOut) return html`<${SignIn} done=${reconnect} />`;
 
-  const views = { "": "Live", review: "Review", ...(site?.editable && site.me.role === "admin" && { setup: "Setup" }), api: "API" };
+  const views = { "": "Live", ...(site?.area !== "hub" && { review: "Review" }), ...(site?.editable && site.me.role === "admin" && { setup: "Setup" }), api: "API" };
   const shown = first ? "setup" : site?.steward || !(view in views) ? "" : view;
   return html`
     <header>
       <div>
-        <h1>${site?.name ?? "crowdbaro"}</h1>
+        <h1>${site?.name ?? "crowdbaro"}${site?.area && site.area !== "hub" && `, only the area ${site.area}`}</h1>
         <time>${update && `${live ? "" : "Last update "}${clock(update.time)}`}</time>
       </div>
       <p class="headline ${tone}" role="status">${MARKS[tone]} ${text}</p>

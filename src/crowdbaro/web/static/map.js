@@ -41,9 +41,10 @@ export function SiteMap({ site, map, states }) {
   const [, , width, depth] = site.field;
   const draw = (tools) => {
     const { at, path, rectangle } = tools;
-    const field = { ...rectangle(site.field), preserveAspectRatio: "none" };
+    const place = (tile) => ({ ...rectangle(tile.box), preserveAspectRatio: "none" });
     const zones = [...site.zones].sort((a, b) => (states[b.name]?.order ?? 99) - (states[a.name]?.order ?? 99));
-    const allZones = zones.map((zone) => path(zone.outline)).join("");
+    const outlines = (some) => some.map((zone) => path(zone.outline)).join("");
+    const blind = new Set(map?.blind);
     return html`
       <pattern id="hatch" width="9" height="9" patternUnits="userSpaceOnUse" patternTransform="rotate(45)">
         <rect width="9" height="9" class="hatch-back" /><rect width="3" height="9" class="hatch-line" />
@@ -52,12 +53,13 @@ export function SiteMap({ site, map, states }) {
       <path class="closed" d=${site.closed.map((ring) => path(ring)).join("")} />
       ${map
         ? html`
-            <image href=${map[layer].colours} ...${field} />
-            <mask id="unseen"><image href=${map[layer].unseen} ...${field} /></mask>
+            ${map.tiles.map((tile) => html`<image href=${tile[layer].colours} ...${place(tile)} />`)}
+            <mask id="unseen">${map.tiles.map((tile) => html`<image href=${tile[layer].unseen} ...${place(tile)} style=${map.tiles.length > 1 ? { mixBlendMode: "screen" } : null} />`)}</mask>
             <rect class="unseen" ...${rectangle(site.field)} mask="url(#unseen)" />
+            <path class="unseen" d=${outlines(zones.filter((zone) => blind.has(zone.name)))} />
             <path class="arrows" d=${arrows(tools, map.arrows, Math.max(1, width / 32, depth / 32))} />
           `
-        : html`<path class="unseen" d=${allZones} />`}
+        : html`<path class="unseen" d=${outlines(zones)} />`}
       ${Object.values(site.lines).map((ends) => html`<path class="flow-line" d=${path(ends, false)} />`)}
       ${Object.entries(site.targets).map(([name, point]) => html`<text class="target" x=${at(point)[0]} y=${at(point)[1]}>${name}</text>`)}
       ${Object.entries(site.cameras ?? {}).map(

@@ -4,13 +4,16 @@ import { KINDS, MARKS, arrow, duration, figure, toneOf, rank } from "./words.js"
 
 const TREND = { leastSamples: 20, width: 90, height: 26 };
 const STANDING_M_S = 0.1;
+const MAX_ROWS = 150; // the worst; a browser can't keep up with a thousand
 const COUNTERFLOW = 0.2;
 
 // For each zone: a tone, the words for it, and an order in which lower is worse. `firing` comes worst first.
 export function zoneStates(site, readings, firing) {
   const limits = Object.fromEntries(site.zones.map((zone) => [zone.name, zone.limits]));
+  const ofZones = new Map();
+  for (const alert of firing) if (alert.kind !== "storage") ofZones.set(alert.zone, [...(ofZones.get(alert.zone) ?? []), alert]);
   const stateOf = (reading) => {
-    const own = firing.filter((alert) => alert.zone === reading.zone && alert.kind !== "storage");
+    const own = ofZones.get(reading.zone) ?? [];
     const { density, pressure } = limits[reading.zone] ?? {};
     if (own.length) return { tone: toneOf(own[0]), text: own.map((alert) => KINDS[alert.kind]).join(", "), order: rank(own[0]) };
     if (reading.count === null) return { tone: "unknown", text: "Not measured", order: 20 };
@@ -83,9 +86,10 @@ export function Zones({ site, readings, states, trends, live, lines = [] }) {
           </tr>
         </thead>
         <tbody>
-          ${sorted.map((each) => html`<${Row} key=${each.zone} reading=${each} state=${states[each.zone]} limits=${limits[each.zone]} trends=${trends} live=${live} />`)}
+          ${sorted.slice(0, MAX_ROWS).map((each) => html`<${Row} key=${each.zone} reading=${each} state=${states[each.zone]} limits=${limits[each.zone]} trends=${trends} live=${live} />`)}
         </tbody>
       </table>
+      ${sorted.length > MAX_ROWS && html`<p class="line quiet">${sorted.length - MAX_ROWS} more zones, none worse than these, are on the map.</p>`}
       ${lines.map(({ line, forward_per_s, backward_per_s }) => {
         const perMinute = (flow) => figure(flow === null ? null : flow * 60, 0);
         return html`<p class="line">Over <b>${line}</b>, people a minute: ${perMinute(forward_per_s)} forward, ${perMinute(backward_per_s)} back</p>`;

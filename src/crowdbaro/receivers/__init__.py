@@ -1,0 +1,1 @@
+"""Alerts to webhooks, phones and CAP systems."""
