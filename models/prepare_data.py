@@ -96,14 +96,14 @@ def save_generated(out: Path) -> None:
         save_labelled(*drawn_crowd(np.random.default_rng([1, index]), SIZE), out / "drawn", index)
 
 
-def save_from_above(out: Path, close: bool) -> None:
+def save_from_above(out: Path) -> None:
     photographs = pictures_in(out / "wallpapers") * 3 + pictures_in(out / "textures")
     for index in range(SCENES):
-        rng = np.random.default_rng([3 + close, index])
+        rng = np.random.default_rng([3, index])
         floor, cloth = (
             resized(read_picture(photographs[each]), (640, 640)) for each in rng.choice(len(photographs), 2)
         )
-        save_labelled(*crowd_from_above(rng, floor, cloth, close), out / ("close" if close else "above"), index)
+        save_labelled(*crowd_from_above(rng, floor, cloth), out / "above", index)
 
 
 def main() -> None:
@@ -116,8 +116,7 @@ def main() -> None:
     link.symlink_to(args.shanghaitech.resolve())
     save_generated(args.out)
     save_debian_pictures(args.out)
-    for close in (False, True):
-        save_from_above(args.out, close)
+    save_from_above(args.out)
 
 
 if __name__ == "__main__":

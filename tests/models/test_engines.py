@@ -1,4 +1,6 @@
 import shutil
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from threading import Event
@@ -126,3 +128,18 @@ def test_exif_rotation_is_obeyed(tmp_path):
     exif[0x0112] = 6
     Image.fromarray(CROWD).transpose(Image.Transpose.ROTATE_90).save(tmp_path / "phone.jpg", exif=exif, quality=95)
     assert np.abs(read_picture(tmp_path / "phone.jpg").astype(int) - CROWD).mean() < 3
+
+
+FIRST_PICTURES = """
+import sys, threading, numpy
+from crowdbaro.models.loading import load_model
+model, together = load_model(engine=sys.argv[1]), threading.Barrier(8)
+sys.setswitchinterval(1e-6)
+for _ in range(8):
+    threading.Thread(target=lambda: (together.wait(), model(numpy.zeros((64, 64, 3), "uint8")))).start()
+"""
+
+
+@pytest.mark.parametrize("engine", ["openvino", "onnxruntime"])
+def test_first_pictures_that_come_at_once_do_not_deadlock(engine):
+    assert subprocess.run([sys.executable, "-c", FIRST_PICTURES, engine], timeout=30).returncode == 0

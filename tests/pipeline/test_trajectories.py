@@ -69,7 +69,7 @@ def test_a_swaying_crowd_has_the_pressure_that_the_definition_gives():
     rest, times_s, amplitude_m, rate = lattice(0.5), np.arange(250) / 25, 0.05, 2 * np.pi / 2.5
     person, t_s = (grid.ravel() for grid in np.meshgrid(np.arange(len(rest)), times_s, indexing="ij"))
     world = rest[person] + np.outer(amplitude_m * np.sin(rate * t_s), [1, 0])
-    reading = list(analyse_trajectories(make_site(), Trajectories(person, t_s, world)))[40].readings[0]
+    reading = list(analyse_trajectories(make_site(), Trajectories(person, t_s, world))[1])[40].readings[0]
     speed = 2 * amplitude_m * np.sin(rate * 0.2) / 0.4
     assert (reading.t_s, reading.count) == (8, 256)
     assert (reading.density_max, reading.pressure_max) == pytest.approx((4, 4 * speed**2 / 2), rel=0.02)
@@ -77,7 +77,7 @@ def test_a_swaying_crowd_has_the_pressure_that_the_definition_gives():
 
 def test_people_coming_and_going_leave_pressure_known():
     tracks = Trajectories(np.array([1, 1, 2, 2]), np.array([0, 1, 12, 13.0]), np.full((4, 2), 4.0))
-    readings = [tick.readings[0] for tick in analyse_trajectories(make_site(), tracks)]
+    readings = [tick.readings[0] for tick in analyse_trajectories(make_site(), tracks)[1]]
     assert {reading.pressure_max for reading in readings[25:-1]} == {0}
     assert [readings[step].count for step in (0, 30, 60)] == [1, 0, 1]
 

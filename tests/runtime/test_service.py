@@ -89,7 +89,8 @@ def test_an_alert_outlives_a_dead_broker_and_a_killed_service(started, tmp_path)
 
     broker.kill()
     subscriber = Subscriber(started, broker.start().port)
-    assert eventually(lambda: subscriber.messages("zones/front/alerts/blind")) == [event]
+    (retained,) = eventually(lambda: subscriber.messages("zones/front/alerts/blind"))
+    assert retained == event | {"since_s": retained["since_s"]}  # which is by the new run's clock
     eventually(lambda: subscriber.texts("status") == ["online"])
     second.process.kill()
     eventually(lambda: subscriber.texts("status") == ["online", "offline"])

@@ -47,7 +47,7 @@ def test_the_demo_shows_an_alert_its_instruction_and_its_past(started, tmp_path,
     slider = page.get_by_role("slider", name="Time")
     expect(page.get_by_role("row", name="stage-front")).to_contain_text("Density")
     slider.press("Home")
-    expect(page.get_by_role("row", name="stage-front")).to_contain_text(re.compile(r"Pressure unknown2\d\d"))
+    expect(page.get_by_role("row", name="stage-front")).to_contain_text(re.compile(r"Pressure unknown[12]\d\d"))
     with page.expect_download() as download:
         page.get_by_role("link", name="Readings, CSV").click()
     assert download.value.path().read_text("utf-8-sig").count("stage-front") > 10

@@ -34,6 +34,8 @@ class OpenVinoModel:
         self._idle: SimpleQueue[openvino.InferRequest] = SimpleQueue()
         for _ in range(lanes):
             self._idle.put(compiled.create_infer_request())
+        # Its Python bindings set themselves up on first use, and two threads that do so at once deadlock the process.
+        self(np.zeros((*self.info.input_size((64, 64)), 3), np.uint8))
 
     def __call__(self, picture: Picture) -> Array:
         request = self._idle.get()

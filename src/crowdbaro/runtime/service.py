@@ -21,6 +21,7 @@ from crowdbaro.runtime.archive import Archive
 from crowdbaro.runtime.cameras import Cameras, Watch
 from crowdbaro.runtime.clip_recorder import ClipRecorder
 from crowdbaro.runtime.desk import Moment
+from crowdbaro.runtime.memory import keep_trimmed
 from crowdbaro.runtime.site_editor import SiteEditor
 from crowdbaro.runtime.site_file import SiteFile
 from crowdbaro.runtime.station import Options, Station
@@ -58,6 +59,7 @@ class Service:
             stack.callback(self._cameras.close)
             if self._watch.rig.site.area:
                 self._uplink = Uplink(station.publisher, self._board, stop)
+            keep_trimmed(stop)
             self._cameras.start_s = station.start_s
             self._take_up(self._watch)
             if file:

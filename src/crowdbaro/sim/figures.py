@@ -37,7 +37,6 @@ class Figures:
     stature: Array  # 1 is average
     facing: Array  # radians, anticlockwise from +y
     pose: Array | float = 0.0  # added to each figure's ENDS
-    build: Array | float = 1.0  # times each figure's THICKNESS_M
 
     @classmethod
     def random(
@@ -62,7 +61,7 @@ class Figures:
         joints = np.stack([turn.real, turn.imag, np.broadcast_to(up, turn.shape)], axis=-1)
         joints = joints * self.stature[:, None, None, None] + np.pad(ground, ((0, 0), (0, 1)))[:, None, None]
         ends = camera.project(joints)
-        widths = THICKNESS_M * self.build * camera.pixels_per_metre(joints.mean(axis=2)) * OVERSAMPLE
+        widths = THICKNESS_M * camera.pixels_per_metre(joints.mean(axis=2)) * OVERSAMPLE
         colours = (self.colours[:, PART] * SHADE[:, None]).clip(0, 255)
         size = np.array(camera.size)
         in_view = (abs(ends - size / 2) < 4 * size).all(axis=(1, 2, 3)) & (abs(ends - size / 2) < size * 0.6).all(

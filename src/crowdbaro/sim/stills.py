@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from crowdbaro.calibration.camera import Camera
-from crowdbaro.core.arrays import Array, Picture, Points
+from crowdbaro.core.arrays import Picture, Points
 from crowdbaro.sim import scenery
-from crowdbaro.sim.figures import COAT, ENDS, HAIR, OVERSAMPLE, PART, Figures, spaced_points
+from crowdbaro.sim.figures import COAT, ENDS, OVERSAMPLE, PART, Figures, spaced_points
 
 REACH_M = 45
 PATCH_CELLS = 256
@@ -22,22 +22,19 @@ def drawn_crowd(rng: np.random.Generator, size: tuple[int, int]) -> tuple[Pictur
     return figures.draw(backdrop, camera, places), _heads(figures, camera, places)
 
 
-def crowd_from_above(rng: np.random.Generator, floor: Picture, cloth: Picture, close: bool) -> tuple[Picture, Points]:
+def crowd_from_above(rng: np.random.Generator, floor: Picture, cloth: Picture) -> tuple[Picture, Points]:
     """As a wide lens on a truss sees it, on a photographed `floor`, in clothes creased like the picture `cloth`.
 
     A network that has seen only clean drawings from above learns to count in clean drawings, and not from above.
-    A `close` view has fewer people, and more variety in each: broad coats, and large heads in hats and hoods.
     """
     size = floor.shape[1], floor.shape[0]
-    camera = _camera(rng, size, min(rng.uniform(55, 115), 90), rng.uniform(45, 100), (65, 130) if close else (40, 150))
+    camera = _camera(rng, size, min(rng.uniform(55, 115), 90), rng.uniform(45, 100), (40, 150))
     figures, places = _crowd(rng, camera)
     figures.colours[:, :2] *= rng.uniform(0.2, 1, (len(places), 1, 1)) ** rng.uniform(0, 2)
     limbs = rng.normal(0, 0.04, (len(places), *ENDS.shape)) * (PART <= COAT)[:, None, None]
     limbs[:, 2:4, 0] += rng.uniform([-0.1, -0.1, 0], [0.1, 0.4, 0.45], (len(places), 2, 3))  # hands
     limbs[:, :2, 0, 1] += rng.normal(0, 0.15, (len(places), 2))  # feet
     figures = replace(figures, pose=limbs)
-    if close:
-        figures = _bundled_up(rng, figures, limbs)
     black = np.zeros((size[1] * OVERSAMPLE, size[0] * OVERSAMPLE, 3), np.uint8)
     painted = np.where(np.arange(4)[:, None] <= COAT, [1e4, 1e4, 0], [1e4, 0, 0]) + 0 * figures.colours
     cover, clothed, _ = np.split(replace(figures, colours=painted).draw(black, camera, places) / 255, 3, axis=2)
@@ -49,16 +46,6 @@ def crowd_from_above(rng: np.random.Generator, floor: Picture, cloth: Picture, c
     shadow = 1 - rng.uniform(0.2, 0.9) * cv2.GaussianBlur(cover, (0, 0), rng.uniform(3, 15))[..., None]
     picture = people + (1 - cover) * shadow * scenery.furnished(rng, floor)
     return picture.clip(0, 255).astype(np.uint8), _heads(figures, camera, places)
-
-
-def _bundled_up(rng: np.random.Generator, figures: Figures, limbs: Array) -> Figures:
-    count, hair = len(limbs), PART == HAIR
-    build = np.where(hair, rng.uniform(1, 1.35), rng.uniform(1, 1.25)) * rng.normal(1, 0.07, (count, len(PART)))
-    if rng.random() < 0.6:
-        hatted = rng.random(count) < rng.uniform(0.6, 1.4)
-        figures.colours[hatted, HAIR] = rng.beta(0.7, 0.7, 3) * 235 * rng.normal(1, 0.05, (hatted.sum(), 1))
-    build[:, -1] *= rng.random() < 0.4  # matt cloth has no shine
-    return replace(figures, build=build, pose=limbs + rng.normal(0, 0.012, limbs.shape) * hair[:, None, None])
 
 
 def _camera(
