@@ -2,7 +2,7 @@
 # Make what compose.yaml needs: a certificate, random passwords and two accounts. What exists is kept.
 # Usage: prepare.sh SITE_FILE NAME, where NAME is this machine's DNS name or IPv4 address on the venue's network.
 set -eu
-[ $# = 2 ] && [ -f "$1" ] || { echo "Usage: prepare.sh SITE_FILE NAME" >&2 && exit 2; }
+if [ $# != 2 ] || [ ! -f "$1" ]; then echo "Usage: prepare.sh SITE_FILE NAME" >&2 && exit 2; fi
 here=$(cd "$(dirname "$0")" && pwd) name=$2
 umask 022
 mkdir -p "$here/site" "$here/secrets"
