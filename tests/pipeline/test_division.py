@@ -1,5 +1,7 @@
 from pathlib import Path
 
+import cv2
+import numpy as np
 import pytest
 import tomlkit
 from hypothesis import given, settings
@@ -17,7 +19,7 @@ ROW = [(0, 0), (12, 0), (300, 0), (600, 0), (900, 0), (3000, 3000)]
 
 
 def site_of(places, **keys):
-    return Site.from_keys(masts(places) | keys, Path("site.toml"), dividing="areas" not in keys)
+    return Site.from_keys(masts(places) | keys, Path("site.toml"), in_progress="areas" not in keys)
 
 
 @settings(max_examples=15)
@@ -43,6 +45,9 @@ def test_the_command_keeps_comments_and_leaves_what_is_placed_where_it_is(tmp_pa
     before = Site.load(path).areas
     assert [area.cameras for area in before.values()] == [["c0", "c1"], ["c2", "c3"], ["c4"], ["c5"]]
     assert "no problem" in crowdbaro("check", path).stdout
+    still = tmp_path / "still.png"
+    cv2.imwrite(still, np.zeros((720, 1280, 3), np.uint8))
+    assert "100% of z5" in crowdbaro("calibrate", path, "c5", "--picture", still, "--out", tmp_path).stdout
     text = path.read_text()
     assert crowdbaro("areas", path, "--cameras", 5, "--write").returncode == 0
     assert text.startswith("# Ours") and path.read_text() == text
@@ -53,7 +58,7 @@ def test_a_new_camera_joins_the_area_whose_ground_it_sees():
         "east": {"cameras": ["c0"], "zones": ["z0"], "url": "https://east"},
         "gone": {"cameras": ["x"], "zones": ["x"]},
     }
-    found = divided(Site.from_keys(masts(ROW[:3]) | {"areas": areas}, Path("site.toml"), dividing=True), 8)
+    found = divided(Site.from_keys(masts(ROW[:3]) | {"areas": areas}, Path("site.toml"), in_progress=True), 8)
     assert {name: (each.cameras, each.url) for name, each in found.items()} == {
         "east": (["c0", "c1"], "https://east"),
         "a1": (["c2"], None),

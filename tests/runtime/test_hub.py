@@ -11,7 +11,7 @@ from crowdbaro.config.site import Site
 from crowdbaro.runtime.area_link import AreaLink
 from tests.support.areas import calm_state
 from tests.support.clips import stage_site
-from tests.support.programs import Service, Subscriber, crowdbaro, eventually
+from tests.support.programs import Service, Subscriber, crowdbaro, eventually, tool
 from tests.support.sites import side_by_side
 
 
@@ -87,6 +87,8 @@ def test_each_part_is_killed_in_turn(started, tmp_path, mosquitto, surge_clip, p
     eventually(lambda: len(measured(hub)) == len(firing(hub)) == 3)
     eventually(lambda: subscriber.texts("status")[-1:] == ["online"] and subscriber.messages("zones/z1/alerts/density"))
     assert not [each for each in map(json.loads, subscriber.texts("events")) if each["zone"] != "hub"]
+    tool("mosquitto_pub", "-h", "127.0.0.1", "-p", mosquitto.port, "-t", "crowdbaro/v1/benchmark/areas/new/state", "-n")
+    eventually(lambda: "site file lacks this area" in str(hub.state()["areas"][3:]))
     assert "Traceback" not in hub.log and "can't be read" not in hub.log
 
 

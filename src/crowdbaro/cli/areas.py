@@ -21,7 +21,7 @@ def areas(
     from crowdbaro.store.files import replace_file
 
     text = read_text(site, MAX_BYTES, newline="")
-    whole = Site.parse(text, site, dividing=True)
+    whole = Site.parse(text, site, in_progress=True)
     found = divided(whole, cameras)
     for name, area in found.items():
         over = f", past {cameras} as they share ground or were together" * (len(area.cameras) > cameras)

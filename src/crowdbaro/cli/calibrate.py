@@ -1,5 +1,6 @@
 """The command that checks a calibration."""
 
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from crowdbaro.calibration.survey import Survey
     from crowdbaro.config.site import Site
     from crowdbaro.core.arrays import Picture
+    from crowdbaro.core.ground import Ground
 
 PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png")
 
@@ -34,12 +36,18 @@ def calibrate(
     from crowdbaro.pipeline.calibration_picture import calibration_picture
     from crowdbaro.pipeline.sight import Sight
 
-    config = Site.load(site)
+    config = whole = Site.load(site)
     names, one_file = [camera] if camera else list(config.cameras), out.suffix.lower() in PICTURE_SUFFIXES
     if not names or (len(names) > 1 and (picture or one_file)):
         raise config.error("cameras", f"name one; it has {', '.join(names) or 'none'}")
-    ground, problems = config.ground(), []
+    problems = []
+
+    @cache
+    def laid_out(area: str | None) -> "tuple[Site, Ground]":
+        return (part := whole.part(area) if area else whole), part.ground()
+
     for name in names:
+        config, ground = laid_out(whole.area_with("cameras", name))
         try:
             survey = site_survey(config, name)
             sight = Sight(survey.camera, ground, config.head_height_m, config.cameras[name].masks)

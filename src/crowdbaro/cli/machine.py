@@ -34,6 +34,7 @@ def bench(
         Path | None, Argument(help="Time this site's own cameras. [default: a simulated 1080p one]")
     ] = None,
     seconds: Annotated[float, Option(min=2, max=600, help="Of video, for each camera that is timed.")] = 8,
+    area: Annotated[str | None, Option(help="One of the site's areas. [default: the first]")] = None,
 ) -> None:
     """Say how many cameras this machine holds."""
     from crowdbaro.config.site import Site
@@ -41,7 +42,8 @@ def bench(
     from crowdbaro.runtime.capacity import USABLE, WARM_UP_S, camera_cost, cores
 
     with TemporaryDirectory() as folder:
-        rig = build_rig(Site.load(site) if site else _simulated(Path(folder), seconds + WARM_UP_S))
+        whole = Site.load(site) if site else _simulated(Path(folder), seconds + WARM_UP_S)
+        rig = build_rig(whole.part(area or next(iter(whole.areas))) if area or whole.areas else whole)
         print(rig.describe())
         costs = [camera_cost(rig, name, seconds) for name in list(rig.steps)[:: -(-len(rig.steps) // TIMED_CAMERAS)]]
     for cost in costs:

@@ -110,13 +110,13 @@ class Site(Table):
         return cls.parse(read_text(path, MAX_BYTES), path)
 
     @classmethod
-    def parse(cls, text: str, path: Path, dividing: bool = False) -> "Site":
-        """While `dividing` a site, its areas need not be complete."""
-        return cls.from_keys(parse_toml(text, path), path, dividing)
+    def parse(cls, text: str, path: Path, in_progress: bool = False) -> "Site":
+        """In a site that is `in_progress`, areas and receivers aren't held against its cameras and zones."""
+        return cls.from_keys(parse_toml(text, path), path, in_progress)
 
     @classmethod
-    def from_keys(cls, keys: object, path: Path, dividing: bool = False) -> "Site":
-        site = checked(keys, cls, path, context={"dividing": True} if dividing else None)
+    def from_keys(cls, keys: object, path: Path, in_progress: bool = False) -> "Site":
+        site = checked(keys, cls, path, context={"in_progress": True} if in_progress else None)
         site._path = path
         return site
 
@@ -143,8 +143,6 @@ class Site(Table):
             raise self.error("areas", "there are none; `crowdbaro areas --write` divides the site")
         if area != HUB and area not in self.areas:
             raise self.error("areas", f"there is no '{area}'; the site has {', '.join(list(self.areas)[:10])}")
-        if not self.mqtt.url:
-            raise self.error("mqtt.url", "areas and their hub share a broker, so the site must name one")
         own: dict[str, Any] = {}
         if listed := self.areas.get(area):
             own = {table: {name: getattr(self, table)[name] for name in getattr(listed, table)} for table in MEMBERS}
@@ -153,6 +151,10 @@ class Site(Table):
         part._area, part._elsewhere = area, frozenset(self.zones.keys() - part.zones.keys())
         vars(part).pop("coordinates", None)  # its plane is its own, as it will be when its history is read
         return part
+
+    def area_with(self, table: str, name: str) -> str | None:
+        """The area that a camera, a zone or a line is in."""
+        return next((area for area, listed in self.areas.items() if name in getattr(listed, table)), None)
 
     @cached_property
     def coordinates(self) -> Coordinates:
@@ -172,6 +174,8 @@ class Site(Table):
 
     def broker(self) -> Target | None:
         """None for the embedded one."""
+        if self._area and not self.mqtt.url:
+            raise self.error("mqtt.url", "areas and their hub share a broker, so the site must name one")
         try:
             return self.mqtt.target(self.folder)
         except InputError as error:
@@ -217,7 +221,9 @@ class Site(Table):
 
     @model_validator(mode="after")
     def _check_names(self, info: ValidationInfo) -> Self:
-        if self.areas and not info.context:
+        if info.context:
+            return self
+        if self.areas:
             check_division(self.areas, {table: getattr(self, table) for table in MEMBERS})
         for name, receiver in self.receivers.items():
             if unknown := [zone for zone in receiver.zones or () if zone not in self.zones]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from crowdbaro.calibration.site_cameras import site_camera
+from crowdbaro.config.areas import HUB
 from crowdbaro.config.site import Site
 from crowdbaro.config.sources import source_kind
 from crowdbaro.config.text import read_text
@@ -42,6 +43,9 @@ def problems_of(path: Path, connect: bool = False, more: Sequence[Callable[[Site
     for check in (check_plan, site_model, Site.broker, *more):
         with noted():
             check(site)
+    if site.areas:
+        with noted():
+            site.part(HUB).broker()
     for area in site.areas or [None]:
         with noted():
             # A camera that can't be calibrated stops this short, and the next step names each that can't.

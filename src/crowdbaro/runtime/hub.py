@@ -1,6 +1,7 @@
 """One control room for a site's areas. It measures nothing, and no area's alert passes through it."""
 
 import logging
+import math
 import secrets
 import time
 from collections import deque
@@ -21,6 +22,7 @@ from crowdbaro.core.readings import STALE_S, LineReading, ZoneReading
 from crowdbaro.messages.commands import Acknowledge, Command, Drill
 from crowdbaro.messages.maps import AreaMap, SiteMapMessage
 from crowdbaro.messages.types import (
+    AreaStatus,
     EventMessage,
     LineMessage,
     ReadingMessage,
@@ -41,6 +43,7 @@ from crowdbaro.web.board import Board, Shown, SiteInfo
 from crowdbaro.web.site_map import box_around, joined
 
 STATE, MAP, EVENT = TypeAdapter(Update), TypeAdapter(AreaMap), TypeAdapter(EventMessage)
+STRANGER = "The hub's site file lacks this area, so its alerts aren't shown here"
 MAX_NEWS = 10_000  # areas' events between two ticks, which only the metrics count
 log = logging.getLogger(__name__)
 
@@ -53,6 +56,7 @@ class Hub:
         self._station, self._board = Station(self._site, options), Board(self, None, _shown(self._site))
         self._news: deque[EventMessage] = deque(maxlen=MAX_NEWS)
         self._held: dict[str, tuple[Acknowledge, Signature]] = {}  # for alerts whose area is silent
+        self._stranger = "", -math.inf  # an area that is heard and that the site file lacks, and when
         self._take_up(self._site)
 
     def run(self, stop: Event) -> None:
@@ -89,7 +93,7 @@ class Hub:
         station, site = self._station, self._site
         if isinstance(command, Drill):
             zone = command.zone or next(iter(site.zones))
-            if not (area := next((name for name, each in site.areas.items() if zone in each.zones), None)):
+            if not (area := site.area_with("zones", zone)):
                 raise InputError(f"there is no zone '{zone}'")
             return self._relay.ask(station.publisher, area, command.model_copy(update={"zone": zone}))
         alerts = self._board.update.alerts if self._board.update else []
@@ -137,6 +141,9 @@ class Hub:
         station.publisher.online = any(states.values())
         own = station.record(readings=[], lines=[], cameras=[], site_problem=self._file.problem)
         heard, areas = list(filter(None, states.values())), self._site.areas
+        strangers = [AreaStatus(self._stranger[0], True, None, 0, 0, [STRANGER])] * (
+            now_s - self._stranger[1] < STALE_S
+        )
         whole = replace(
             own,
             readings=readings,
@@ -144,7 +151,7 @@ class Hub:
             events=own.events + [self._news.popleft() for _ in range(len(self._news))],
             alerts=list(self._alerts(own.alerts)),
             cameras=[each for name, link in self._links.items() for each in link.cameras(areas[name], now_s)],
-            areas=[link.status(areas[name], now_s) for name, link in self._links.items()],
+            areas=[link.status(areas[name], now_s) for name, link in self._links.items()] + strangers,
             undelivered=own.undelivered + sum(state.undelivered for state in heard),
             receivers=[each.joined(other for state in heard for other in state.receivers) for each in own.receivers],
         )
@@ -202,13 +209,15 @@ class Hub:
 
     def _retained_for(self, event: EventMessage) -> EventMessage | None:
         """A zone's blind topic is its area's too, so it must not be called resolved while the area's alert fires."""
-        area = next((name for name, each in self._site.areas.items() if event.zone in each.zones), None)
+        area = self._site.area_with("zones", event.zone)
         if event.state == "firing" or not area:
             return event
         return (self._blind(area, event.zone) or event) if self._links[area].fresh(time.monotonic()) else None
 
     def _hear_state(self, heard: Heard) -> None:
-        if not heard.retained and (link := self._links.get(heard.topic.split("/")[1])):
+        if not (link := self._links.get(name := heard.topic.split("/")[1])):
+            self._stranger = name[:64], time.monotonic()
+        elif not heard.retained:
             link.hear(state := STATE.validate_json(heard.payload), time.monotonic())
             self._news.extend(state.events)
 

@@ -71,7 +71,7 @@ class SiteEditor:
             raise InputError(f"there is no camera '{camera}'")
         stand_in = {"none": ZoneDraft(polygon=[(0, 0), (1, 0), (0, 1)])}
         alone = Draft(name=draft.name, cameras={camera: draft.cameras[camera]}, zones=draft.zones or stand_in)
-        site = Site.parse(self._edited(alone), self._file.path)
+        site = Site.parse(self._edited(alone), self._file.path, in_progress=True)
         try:
             survey = site_survey(site, camera)
         except InputError as error:

@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
@@ -16,6 +17,9 @@ def replace_file(path: Path, content: bytes) -> None:
             os.fsync(file.fileno())
             if path.exists():
                 partial.chmod(path.stat().st_mode)
+            if sys.platform != "win32" and os.geteuid() == 0:  # else a service's own user couldn't read it
+                owner = (path if path.exists() else path.parent).stat()
+                os.chown(partial, owner.st_uid, owner.st_gid)
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)

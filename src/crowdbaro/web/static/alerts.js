@@ -1,16 +1,17 @@
 // Alerts, and what an operator does about them.
 import { html, useEffect, useRef, useState } from "./vendor/htm-preact.js";
 import { call } from "./api.js";
-import { KINDS, MARKS, Problem, clock, duration, rank, toneOf, unanswered } from "./words.js";
+import { KINDS, MARKS, Problem, clock, duration, toneOf, unanswered, worstFirst } from "./words.js";
 
 const ENDED_SHOWN_MS = 15 * 60_000; // for an alert that ended before anyone acknowledged it
+const MAX_CARDS = 100;
 const NAME_KEY = "crowdbaro.name";
 
 // What wants an answer comes first, then what is being dealt with, then what is shelved or over.
 export function listed({ alerts, time }) {
   const missed = (alert) => !alert.acknowledged && !alert.drill && Date.parse(time) - Date.parse(alert.time) < ENDED_SHOWN_MS;
   const stage = (alert) => (alert.state !== "firing" ? 3 : alert.shelved ? 2 : alert.acknowledged ? 1 : 0);
-  return alerts.filter((alert) => alert.state === "firing" || alert.shelved || missed(alert)).sort((a, b) => stage(a) - stage(b) || rank(a) - rank(b));
+  return alerts.filter((alert) => alert.state === "firing" || alert.shelved || missed(alert)).sort((a, b) => stage(a) - stage(b) || worstFirst(a, b));
 }
 
 // Asks for whatever an action needs that isn't known yet.
@@ -97,7 +98,8 @@ export function Alerts({ update, me, live }) {
     <section class="alerts" aria-label="Alerts">
       <p class="spoken" aria-live="assertive">${loudest && `${loudest.zone}: ${KINDS[loudest.kind]} ${loudest.level}. ${loudest.instruction ?? ""}`}</p>
       <${Problem} text=${problem} />
-      <ul>${alerts.map(card)}</ul>
+      <ul>${alerts.slice(0, MAX_CARDS).map(card)}</ul>
+      ${alerts.length > MAX_CARDS && html`<p class="line">${alerts.length - MAX_CARDS} more follow as these are answered.</p>`}
       ${asking && html`<${Dialog} ...${asking} me=${me} send=${send} close=${() => setAsking(null)} />`}
     </section>
   `;

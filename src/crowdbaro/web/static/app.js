@@ -10,7 +10,7 @@ import { Reference } from "./reference.js";
 import { Review } from "./review.js";
 import { Setup } from "./setup/setup.js";
 import { play, useAlarm } from "./sound.js";
-import { KINDS, MARKS, Problem, clock, plural, rank, toneOf, unanswered } from "./words.js";
+import { KINDS, MARKS, Problem, clock, plural, toneOf, unanswered, worstFirst } from "./words.js";
 import { Zones, zoneStates } from "./zones.js";
 
 const STEWARDS_ZONES = new URLSearchParams(location.search).getAll("zone");
@@ -56,6 +56,7 @@ function Notices({ site, update, live, blocked }) {
   const troubles = [
     live && !update.broker_connected && "The MQTT broker is unreachable. Alerts are kept, and reach no subscriber until it is back.",
     ...update.receivers.map(({ name, problem }) => live && problem && `Alerts aren't reaching ${name}: ${problem}. They are kept for it.`),
+    ...update.areas.map(({ name, cameras, troubles }) => live && !cameras && `${name}: ${troubles[0]}.`),
     update.site_problem && `A change to the site file was refused, and the site from before runs on. ${update.site_problem}`,
     missing.length > 0 && `Not shown: ${missing.join(", ")}. The site has no such zone, or it isn't yours.`,
   ];
@@ -104,7 +105,7 @@ function App() {
   const { site, update, live, signedOut } = service;
   const [view, first] = [useView(), useFirstSetup() && !site];
   const ready = site && update;
-  const firing = (update?.alerts ?? []).filter((alert) => alert.state === "firing").sort((a, b) => rank(a) - rank(b));
+  const firing = (update?.alerts ?? []).filter((alert) => alert.state === "firing").sort(worstFirst);
   const states = ready ? zoneStates(site, update.readings, firing) : {};
   const { tone, text } = first ? { tone: "unknown", text: "Not running yet" } : headline(service, firing, states);
   const blocked = useAlarm(ready && tuneFor(live, firing));

@@ -38,7 +38,6 @@ function Zone({ zone, state, tools }) {
 // Without a `map`, nothing is known, and every zone is hatched.
 export function SiteMap({ site, map, states }) {
   const [layer, setLayer] = useState("density");
-  const [, , width, depth] = site.field;
   const draw = (tools) => {
     const { at, path, rectangle } = tools;
     const place = (tile) => ({ ...rectangle(tile.box), preserveAspectRatio: "none" });
@@ -57,7 +56,7 @@ export function SiteMap({ site, map, states }) {
             <mask id="unseen">${map.tiles.map((tile) => html`<image href=${tile[layer].unseen} ...${place(tile)} style=${map.tiles.length > 1 ? { mixBlendMode: "screen" } : null} />`)}</mask>
             <rect class="unseen" ...${rectangle(site.field)} mask="url(#unseen)" />
             <path class="unseen" d=${outlines(zones.filter((zone) => blind.has(zone.name)))} />
-            <path class="arrows" d=${arrows(tools, map.arrows, Math.max(1, width / 32, depth / 32))} />
+            <path class="arrows" d=${arrows(tools, map.arrows, Math.max(1, ...map.tiles.flatMap(({ box }) => [box[2] / 32, box[3] / 32])))} />
           `
         : html`<path class="unseen" d=${outlines(zones)} />`}
       ${Object.values(site.lines).map((ends) => html`<path class="flow-line" d=${path(ends, false)} />`)}

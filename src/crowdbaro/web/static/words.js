@@ -9,6 +9,8 @@ const COMPASS = "↑↗→↘↓↙←↖";
 export const toneOf = (alert) => (alert.drill ? "drill" : alert.level);
 // Lower is worse. A drill never stands before a real alert.
 export const rank = (alert) => (alert.level === "critical" && !alert.drill ? 0 : 10) + KIND_ORDER.indexOf(alert.kind);
+// Among equals the newest comes first, so that it is in view.
+export const worstFirst = (a, b) => rank(a) - rank(b) || Date.parse(b.since ?? b.time) - Date.parse(a.since ?? a.time);
 export const unanswered = (alert) => alert.state === "firing" && !alert.acknowledged && !alert.shelved;
 export const clock = (time) => new Date(time).toLocaleTimeString("en-GB");
 export const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
