@@ -116,13 +116,9 @@ def test_the_published_recipes_train_on_the_miniature_nwpu(tmp_path, without_exp
     assert load_weights(tmp_path / "best.safetensors").info.still_size((960, 640)) == (96, 64)
 
 
-@pytest.mark.parametrize("name", ["csrnet", "csrnet-lite"])
-def test_our_recipes_leave_out_the_pictures_that_repeat_test_ones(name):
-    recipe = read_toml(RECIPES / f"{name}.toml", Recipe)
-    assert (recipe.network, set(recipe.data[0].exclude)) == (
-        name,
-        {f"IMG_{number}" for number in (60, 139, 121, 97, 2, 154)},
-    )
+@pytest.mark.parametrize("path", sorted(RECIPES.glob("csrnet*.toml")), ids=lambda path: path.stem)
+def test_our_recipes_leave_out_the_pictures_that_repeat_test_ones(path):
+    assert set(read_toml(path, Recipe).data[0].exclude) == {f"IMG_{number}" for number in (60, 139, 121, 97, 2, 154)}
 
 
 def test_two_processes_train_together_under_torchrun(tmp_path, without_export):

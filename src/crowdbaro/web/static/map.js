@@ -5,6 +5,7 @@ import { MARKS } from "./words.js";
 
 const LAYERS = { density: "Density", pressure: "Pressure" };
 const ARROW_PX = 20;
+const LEAST_ARROW_SCALE = 1.5; // pixels to a metre; any less, and an arrow would hide whole zones
 const LETTER_PX = 8.5;
 
 function arrowPath({ at, scale }, [x, y, east, north], reach) {
@@ -19,6 +20,7 @@ function arrowPath({ at, scale }, [x, y, east, north], reach) {
 
 // On a small screen, only as many as there is room for.
 function arrows(tools, all, spacing) {
+  if (tools.scale < LEAST_ARROW_SCALE) return "";
   const reach = spacing * Math.ceil(ARROW_PX / (spacing * tools.scale));
   const spread = new Map(all.map((each) => [`${Math.floor(each[0] / reach)} ${Math.floor(each[1] / reach)}`, each]));
   return [...spread.values()].map((each) => arrowPath(tools, each, reach)).join("");
@@ -31,7 +33,7 @@ function Zone({ zone, state, tools }) {
   const [x, y] = tools.at(zone.middle);
   return html`
     <path class="zone-outline ${alerting ? `is-${state.tone}` : ""}" d=${tools.path(zone.outline)}><title>${zone.name}</title></path>
-    ${(fits || alerting) && html`<text class="zone-name" x=${x} y=${y}>${alerting && `${MARKS[state.tone]} `}${fits && zone.name}</text>`}
+    ${(fits || alerting) && html`<text class="zone-name ${alerting && !fits ? `alone is-${state.tone}` : ""}" x=${x} y=${y}>${alerting && `${MARKS[state.tone]} `}${fits && zone.name}</text>`}
   `;
 }
 
