@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import sys
@@ -143,3 +144,17 @@ for _ in range(8):
 @pytest.mark.parametrize("engine", ["openvino", "onnxruntime"])
 def test_first_pictures_that_come_at_once_do_not_deadlock(engine):
     assert subprocess.run([sys.executable, "-c", FIRST_PICTURES, engine], timeout=30).returncode == 0
+
+
+def test_under_load_every_thread_gets_its_turn():
+    model, turns, threads = load_model(engine="openvino"), [], 4 * os.cpu_count()
+    picture = np.zeros((256, 256, 3), np.uint8)
+
+    def keep_asking(number):
+        while len(turns) < 20 * threads:
+            model(picture)
+            turns.append(number)
+
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(keep_asking, range(threads)))
+    assert min(map(turns.count, range(threads))) >= 5

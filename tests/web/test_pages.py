@@ -187,3 +187,14 @@ def test_setup_leads_from_nothing_to_a_running_site(started, tmp_path, page, sur
     expect(page.get_by_role("status")).to_contain_text("front: Density", timeout=20_000)
     assert service.alert("density")["threshold"] in (2, 3)
     assert len(list((tmp_path / "uploads").iterdir())) == 2
+
+
+def test_a_flood_of_blind_alerts_is_acknowledged_at_once_and_no_other_with_it(started, tmp_path, page):
+    zones = "".join(f"[zones.z{x}]\npolygon = [[{x}, 0], [{x + 2}, 0], [{x + 2}, 5]]\n" for x in (0, 2, 4))
+    service = Service(started, tmp_path, "run", stage_site(tmp_path, absent_camera(), tail=zones))
+    service.request("POST", "/api/drills", {})
+    page.add_init_script("localStorage.setItem('crowdbaro.name', 'Ana')")
+    page.goto(service.url)
+    page.get_by_role("button", name="Acknowledge all 4 blind alerts").click()
+    expect(page.locator(".alert.answered")).to_have_count(4)
+    assert [each["kind"] for each in service.state()["alerts"] if not each["acknowledged"]] == ["drill"]

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 from queue import SimpleQueue
+from threading import Lock
 
 import numpy as np
 
@@ -32,13 +33,15 @@ class OpenVinoModel:
         )
         self.engine = f"OpenVINO ({compiled.get_property('INFERENCE_PRECISION_HINT').to_string()})"
         self._idle: SimpleQueue[openvino.InferRequest] = SimpleQueue()
+        self._turn = Lock()
         for _ in range(lanes):
             self._idle.put(compiled.create_infer_request())
         # Its Python bindings set themselves up on first use, and two threads that do so at once deadlock the process.
         self(np.zeros((*self.info.input_size((64, 64)), 3), np.uint8))
 
     def __call__(self, picture: Picture) -> Array:
-        request = self._idle.get()
+        with self._turn:  # else a thread that has just had a lane takes it again, and some cameras never get one
+            request = self._idle.get()
         try:
             return np.asarray(request.infer([picture[None]])[0][0])
         finally:

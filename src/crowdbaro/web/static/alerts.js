@@ -5,6 +5,7 @@ import { KINDS, MARKS, Problem, clock, duration, toneOf, unanswered, worstFirst 
 
 const ENDED_SHOWN_MS = 15 * 60_000; // for an alert that ended before anyone acknowledged it
 const MAX_CARDS = 100;
+const FLOOD = 3;
 const NAME_KEY = "crowdbaro.name";
 
 // What wants an answer comes first, then what is being dealt with, then what is shelved or over.
@@ -84,12 +85,15 @@ export function Alerts({ update, me, live }) {
   const address = (alert, action) => `alerts/${encodeURIComponent(alert.id)}/${action}`;
   const send = (alert, action, fields) => call(address(alert, action), { json: action === "shelf" ? fields : { ...fields, level: alert.level } });
   const attempt = (promise) => promise.then(() => setProblem(null), (error) => setProblem(error.message));
+  const acknowledgeEach = (some) => {
+    const by = me.name ?? localStorage.getItem(NAME_KEY);
+    return by ? attempt(Promise.all(some.map((alert) => send(alert, "acknowledgement", { by })))) : setAsking({ alert: some[0], action: "acknowledgement" });
+  };
+  // One lost switch blinds many zones. An alert about a crowd is always answered by itself.
+  const blind = alerts.filter((alert) => alert.kind === "blind" && !alert.acknowledged && !alert.shelved);
   const card = (alert) => {
     const open = (action) => setAsking({ alert, action });
-    const acknowledge = () => {
-      const by = me.name ?? localStorage.getItem(NAME_KEY);
-      return by ? attempt(send(alert, "acknowledgement", { by })) : open("acknowledgement");
-    };
+    const acknowledge = () => acknowledgeEach([alert]);
     const unshelve = () => attempt(call(address(alert, "shelf"), { method: "DELETE" }));
     return html`<${Alert} key=${alert.id} alert=${alert} now=${update.time} may=${live && me.role !== "viewer"} ...${{ acknowledge, open, unshelve }} />`;
   };
@@ -98,6 +102,7 @@ export function Alerts({ update, me, live }) {
     <section class="alerts" aria-label="Alerts">
       <p class="spoken" aria-live="assertive">${loudest && `${loudest.zone}: ${KINDS[loudest.kind]} ${loudest.level}. ${loudest.instruction ?? ""}`}</p>
       <${Problem} text=${problem} />
+      ${blind.length >= FLOOD && live && me.role !== "viewer" && html`<button class="all" onClick=${() => acknowledgeEach(blind)}>Acknowledge all ${blind.length} blind alerts</button>`}
       <ul>${alerts.slice(0, MAX_CARDS).map(card)}</ul>
       ${alerts.length > MAX_CARDS && html`<p class="line">${alerts.length - MAX_CARDS} more follow as these are answered.</p>`}
       ${asking && html`<${Dialog} ...${asking} me=${me} send=${send} close=${() => setAsking(null)} />`}
