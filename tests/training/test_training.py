@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from copy import deepcopy
 from itertools import islice
 from pathlib import Path
 
@@ -92,6 +93,14 @@ def test_a_stopped_run_resumes_to_the_same_weights(tmp_path, without_export):
     assert history(tmp_path / "stopped") == history(tmp_path / "whole")
     with pytest.raises(InputError, match="holds a run of another recipe"):
         next(train(Recipe(**TINY | {"seed": 1}), data, tmp_path / "stopped"))
+
+
+def test_kept_crowds_are_held_to_the_starting_weights_and_not_to_their_labels(tmp_path, without_export):
+    data, start = datasets.own(tmp_path / "data"), load_weights(weights_file("csrnet-lite"))
+    for keep in (True, False):
+        recipe = Recipe(**TINY | {"keep_crowds": keep, "steps": 1, "fix_norms_after": 0})
+        list(train(recipe, data, tmp_path / str(keep), deepcopy(start)))
+    assert history(tmp_path / "True")[1]["loss"] < 0.05 * history(tmp_path / "False")[1]["loss"]
 
 
 def test_a_frozen_front_end_stays_the_published_one(tmp_path, without_export):

@@ -51,6 +51,7 @@ class Recipe(Table):
     longest_side: PositiveInt | None = None  # larger pictures are shrunk to this, in training and in use
     sigma_px: Range = (3, 8)  # limits of the geometry-adaptive kernel; the same twice gives a fixed one
     loss: Literal["poisson", "mse"] = "poisson"
+    keep_crowds: bool = False  # a crop with people in it has the starting weights' own map for its target
     optimizer: Literal["muon", "adamw"] = "muon"
     learning_rate: PositiveFloat = 5e-4
     weight_decay: NonNegativeFloat = 0.05

@@ -5,6 +5,7 @@ import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from pathlib import Path
 from typing import Any, cast
 
@@ -72,6 +73,7 @@ class _Run:
         self._optimizer = Optimizer(self._learning, recipe)
         self._forward = nn.parallel.DistributedDataParallel(network) if distributed.is_initialized() else network
         self._mixed = fast_bfloat16(device)
+        self._start = deepcopy(network).eval().requires_grad_(False) if recipe.keep_crowds else None
 
     def learn(self, step: int, pixels: torch.Tensor, target: torch.Tensor) -> torch.Tensor:
         recipe, progress = self._recipe, (step - 1) / self._recipe.steps
@@ -82,6 +84,8 @@ class _Run:
             self.network.front.eval()
         with torch.autocast(self._device.type, torch.bfloat16, enabled=self._mixed):
             predicted = self._forward(pixels)
+            if self._start and (crowded := target.sum((1, 2)) > 0).any():
+                target[crowded] = self._start(pixels[crowded])
         loss = LOSSES[recipe.loss](predicted, target)
         torch.autograd.backward(loss)
         nn.utils.clip_grad_norm_(self._learning, GRADIENT_LIMIT, foreach=True)
@@ -121,6 +125,8 @@ class _Run:
 
 def _starting_network(recipe: Recipe, start: Network | None) -> Network:
     network = start or NETWORKS[recipe.network]()
+    if recipe.keep_crowds and not start:
+        raise InputError("the recipe's keep_crowds needs starting weights; give --from")
     if network.name != recipe.network:
         raise InputError(f"the starting weights are {network.name}'s, and the recipe trains {recipe.network}")
     network.longest_side = recipe.longest_side or network.longest_side
