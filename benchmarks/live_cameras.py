@@ -40,7 +40,7 @@ def listen(service: Service, updates: list[tuple[float, dict]] | None, done: Eve
 
 def look(service: Service, cameras: int, done: Event) -> None:
     for camera in cycle(range(min(cameras, 12))):
-        if done.wait(max(PICTURE_EVERY_S, 0.5 / cameras)):
+        if done.wait(max(PICTURE_EVERY_S, 1 / cameras)):
             return
         with suppress(OSError):
             service.fetch(f"/api/cameras/c{camera}/heat.jpg")
@@ -84,7 +84,7 @@ def measure(site: Site, cameras: int, ingest: str, screens: int) -> str:
         f"{len(rang_s)} at {np.median(list(rang_s.values())):.1f} s" if rang_s else "none",
         f"{cores:.2f}",
         f"{memory / 1e6:.0f} MB",
-        str(sum("overloaded" in (each["remark"] or "") for each in seen[-1][1]["cameras"])),
+        str(sum("overloaded" in (each["problem"] or each["remark"] or "") for each in seen[-1][1]["cameras"])),
     ]
     return f"| {' | '.join(cells)} |"
 

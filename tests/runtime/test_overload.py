@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from crowdbaro.core.frame import Gate, SourceError
+from crowdbaro.pipeline.pace import Pace
 from crowdbaro.pipeline.stream_clock import StreamClock
 from crowdbaro.runtime.governor import Governor, Rate
 
@@ -67,3 +68,12 @@ def test_the_burst_that_follows_connecting_is_not_taken_for_a_live_stream():
         clock(stamp, arrival)
         flowing.append(clock.flowing)
     assert flowing == [False] * 5 + [True]
+
+
+def test_an_overloaded_camera_is_not_counted_more_often_for_having_lost_its_motion():
+    pace = Pace([4, 5])
+    pace.counted(0, 1, 2)
+    pace.moved(1, np.ones(3), None)
+    assert pace.due(1, 1)
+    pace.sparing = True
+    assert (pace.due(1, 1), pace.due(1, 2), pace.due(4, 1)) == (False, True, True)

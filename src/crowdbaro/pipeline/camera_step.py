@@ -28,7 +28,7 @@ LOOK_AROUND_PIXELS = 200_000
 
 class CameraStep:
     def __init__(self, footprint: Footprint, model: DensityModel, density_limits: Sequence[float] = ()) -> None:
-        self.footprint, self._model, self._pace = footprint, model, Pace(density_limits)
+        self.footprint, self._model, self.pace = footprint, model, Pace(density_limits)
         self._counter, self._motion = Counter(footprint, model), Motion(footprint)
         self.aim, self._cover = Aim(footprint), Cover(footprint)
         self._freeze = Freeze(footprint.sight.mask(self._motion.size))
@@ -47,12 +47,12 @@ class CameraStep:
         hidden = self._cover.hidden(t_s, luma, lit)
         repeats = self._freeze.repeats(t_s, luma, counted)
         if self.aim.jolted(frame, lit, counted) | self._hide(hidden):
-            self._pace.hurry()
-        if self._pace.due(t_s, self._cover.texture):
+            self.pace.hurry()
+        if self.pace.due(t_s, self._cover.texture):
             self._count(frame)
         in_place = self.aim.check(frame, float(self._people.sum()))
         velocity = self._motion(frame, lit)
-        self._pace.moved(t_s, self._people, velocity)
+        self.pace.moved(t_s, self._people, velocity)
         remark = None
         if repeats or not in_place:
             velocity, remark = None, "it repeats frames" if repeats else "it may have been moved"
@@ -78,11 +78,11 @@ class CameraStep:
             people = self._counter(frame)
         except UnusablePictureError as error:
             self._fault = frame.t_s, UnusablePictureError(*error.args)
-            self._pace.hurry()
+            self.pace.hurry()
             raise
         self._people, self._fault = people, None
         density, _ = Observation(frame.t_s, self._places, people * self._shown, None).fields
-        self._pace.counted(frame.t_s, self._cover.texture, float(density.max()))
+        self.pace.counted(frame.t_s, self._cover.texture, float(density.max()))
         size, looking_around = (
             self.footprint.sight.camera.size,
             not 0 <= frame.t_s - self._looked_around_s < LOOK_AROUND_S,

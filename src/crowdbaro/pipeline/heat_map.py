@@ -1,6 +1,6 @@
 """A camera's picture in grey, with the ground's density laid over it."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import cv2
 import numpy as np
@@ -52,5 +52,9 @@ class HeatMap:
 
 
 def hatch(picture: Picture, plain: Picture, unmeasured: Array) -> None:
-    stripes = np.add.outer(*map(np.arange, unmeasured.shape)) % HATCH_PX == 0
-    np.copyto(picture, plain // 2 + (stripes * np.uint8(50))[..., None], where=unmeasured[..., None])
+    cv2.copyTo(cv2.addWeighted(plain, 0.5, _stripes(unmeasured.shape), 1, 0), unmeasured.view(np.uint8), picture)
+
+
+@lru_cache(8)
+def _stripes(shape: tuple[int, int]) -> Picture:
+    return np.dstack([(np.add.outer(*map(np.arange, shape)) % HATCH_PX == 0) * np.uint8(50)] * 3)

@@ -20,22 +20,25 @@ class Pace:
         self._limits = density_limits
         self._counted_s, self._wait_s, self._stepped_s = math.inf, 0.0, 0.0
         self._travel_m = self._texture = 0.0
+        self._hurried = False
+        self.sparing = False  # the machine is short of time, so motion alone brings no count forward
 
     def due(self, t_s: float, texture: float) -> bool:
-        changed = self._travel_m >= TRAVEL_M or max(texture, self._texture) > NEW_TEXTURE * min(texture, self._texture)
+        moved = self._travel_m >= TRAVEL_M and not self.sparing
+        changed = moved or self._hurried or max(texture, self._texture) > NEW_TEXTURE * min(texture, self._texture)
         return not 0 <= t_s - self._counted_s < (SOONEST_S if changed else self._wait_s)
 
     def counted(self, t_s: float, texture: float, peak_density: float) -> None:
         near = any(NEAR * limit < peak_density <= limit for limit in self._limits)
         self._counted_s, self._wait_s = t_s, NEAR_A_LIMIT_S if near else LATEST_S
-        self._travel_m, self._texture = 0.0, texture
+        self._travel_m, self._texture, self._hurried = 0.0, texture, False
 
     def hurry(self) -> None:
-        self._travel_m = math.inf
+        self._hurried = True
 
     def moved(self, t_s: float, people: Array, velocity: Points | None) -> None:
         step_s, self._stepped_s = t_s - self._stepped_s, t_s
         if velocity is not None:
             self._travel_m += step_s * float(np.nansum(people * np.hypot(*velocity.T))) / max(float(people.sum()), 0.1)
         else:
-            self.hurry()
+            self._travel_m = math.inf

@@ -26,6 +26,7 @@ from crowdbaro.runtime.governor import Rate
 RETRY_S = 1.0
 SLOW_S = 0.4  # from a frame's arrival to its measurement
 SLOW_FRAMES = 3  # running, before that is taken for overload
+BEHIND = "its frames wait too long: the machine is overloaded, or the engine hangs"
 EASED = {
     Rate.HALF: "the machine is overloaded, so it is analysed at half the rate",
     Rate.KEY_FRAMES: "the machine is overloaded, so this calm ground gets density alone",
@@ -60,7 +61,8 @@ class LiveCamera:
 
     @property
     def overloaded(self) -> bool:
-        return self._slow >= SLOW_FRAMES and self._fresh() is not None
+        """One that is so slow that it measures nothing any longer counts too, while frames wait for it."""
+        return self._slow >= SLOW_FRAMES and (self._fresh() is not None or bool(self._waiting))
 
     def start(self) -> None:
         for thread in self._threads:
@@ -77,7 +79,9 @@ class LiveCamera:
 
     def status(self) -> CameraStatus:
         if not (fresh := self._fresh()):
-            problem = self._problem or ("no frame is being analysed" if self._latest else "connecting")
+            problem = self._problem or (
+                BEHIND if self._waiting else "no frame is coming" if self._latest else "connecting"
+            )
             return CameraStatus(self._name, problem, None, self._frames, self._dropped, None)
         if fresh[3] != self._read_frame_s:  # it is in a reading for the first time
             self._read_frame_s, self._delay_s = fresh[3], time.monotonic() - fresh[3]
@@ -85,11 +89,11 @@ class LiveCamera:
         return CameraStatus(self._name, self._problem, remark, self._frames, self._dropped, round(self._delay_s, 3))
 
     def heat_map(self) -> bytes | None:
-        """It is drawn at most twice a second, however many screens ask."""
+        """It is drawn at most once a second, however many screens ask."""
         if not (fresh := self._fresh()):
             return None
         (frame, observation, draw, _), drawn = fresh, self._drawn
-        if not (drawn and 0 <= frame.t_s - drawn[0].t_s < 2.5 * STEP_S):
+        if not (drawn and 0 <= frame.t_s - drawn[0].t_s < 4.5 * STEP_S):
             drawn = self._drawn = frame, draw(frame, observation)
         return drawn[1]
 
@@ -145,6 +149,7 @@ class LiveCamera:
                     return
                 frame, taken_s, mistimed = self._waiting.popleft()
             duty = self.duty
+            duty.step.pace.sparing = self.rate != Rate.FULL
             try:
                 observation = duty.step(frame)
                 if mistimed:

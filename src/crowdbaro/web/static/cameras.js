@@ -2,7 +2,7 @@
 import { html, useEffect, useRef, useState } from "./vendor/htm-preact.js";
 
 const BETWEEN_MS = 120;
-const EVERY_MS = 500; // at most, for one camera
+const EVERY_MS = 1000; // at most, for one camera
 const OLD_MS = 8000; // an older picture must not pass for a live one
 
 function usePictures(container) {
