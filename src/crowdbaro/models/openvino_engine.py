@@ -2,8 +2,6 @@
 
 import os
 from pathlib import Path
-from queue import SimpleQueue
-from threading import Lock
 
 import numpy as np
 
@@ -28,21 +26,15 @@ class OpenVinoModel:
         # Each picture gets one core, which costs least; cameras run side by side instead.
         lanes = min(core.get_property("CPU", "RANGE_FOR_STREAMS")[1], 16)
         options = {"NUM_STREAMS": lanes, "INFERENCE_NUM_THREADS": lanes, "ENABLE_CPU_PINNING": False}
-        compiled = core.compile_model(
+        self._compiled = core.compile_model(
             model, "CPU", options | ({"INFERENCE_PRECISION_HINT": precision} if precision else {})
         )
-        self.engine = f"OpenVINO ({compiled.get_property('INFERENCE_PRECISION_HINT').to_string()})"
-        self._idle: SimpleQueue[openvino.InferRequest] = SimpleQueue()
-        self._turn = Lock()
-        for _ in range(lanes):
-            self._idle.put(compiled.create_infer_request())
+        self.engine = f"OpenVINO ({self._compiled.get_property('INFERENCE_PRECISION_HINT').to_string()})"
         # Its Python bindings set themselves up on first use, and two threads that do so at once deadlock the process.
         self(np.zeros((*self.info.input_size((64, 64)), 3), np.uint8))
 
     def __call__(self, picture: Picture) -> Array:
-        with self._turn:  # else a thread that has just had a lane takes it again, and some cameras never get one
-            request = self._idle.get()
-        try:
-            return np.asarray(request.infer([picture[None]])[0][0])
-        finally:
-            self._idle.put(request)
+        request = self._compiled.create_infer_request()
+        request.start_async([picture[None]], share_inputs=True)  # its lanes take these in turn, so no camera starves
+        request.wait()
+        return np.array(request.get_output_tensor(0).data[0])
