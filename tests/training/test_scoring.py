@@ -103,12 +103,12 @@ def test_a_submission_of_the_miniature_nwpu_scores_as_evaluate_does(tmp_path, pa
         json.loads(crowdbaro("score", tmp_path / name, "--labels", tmp_path / "gt.txt", "--json").stdout)
         for name in ("counts.txt", "points.txt")
     )
-    assert counts["nae"] < 0.25
+    assert counts["mae"] < 11  # a quarter of the mean count, over pictures of 0, 2 and 129 people
     assert points["f1_large"] > 0.7
 
     assert crowdbaro("evaluate", data, "--out", tmp_path).returncode == 0
     figures = json.loads((tmp_path / "results.json").read_text())["results"][str(data)]["csrnet-lite"]
-    assert figures["mae"] == pytest.approx(counts["mae"], abs=1e-3)
+    assert (figures["mae"], figures["nae"]) == pytest.approx((counts["mae"], counts["nae"]), abs=1e-3)
     assert figures["localisation"]["f1_large"] == pytest.approx(points["f1_large"], abs=0.03)
     assert (figures["by_level"]["0"]["images"], set(figures["by_luminance"]), set(figures["spoilt"])) == (
         1,

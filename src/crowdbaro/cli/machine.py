@@ -14,8 +14,7 @@ if TYPE_CHECKING:
     from crowdbaro.config.site import Site
 
 TIMED_CAMERAS = 4
-# Beyond about this many, Python's own share of the work fills one core, and a process can use no more.
-CAMERAS_IN_A_PROCESS = 80
+CAMERAS_IN_A_PROCESS = 32  # the most that have been seen to ring live; Python's share of the work has only one core
 
 
 def doctor() -> None:
@@ -51,7 +50,9 @@ def bench(
     held = int(USABLE * cores() * len(costs) / sum(cost.cores for cost in costs))
     print(f"At {USABLE:.0%} of its {cores():g} cores, this machine holds about {held} such cameras.")
     if held > CAMERAS_IN_A_PROCESS:
-        print(f"One service has been tried with {CAMERAS_IN_A_PROCESS}. For more, divide the site among several.")
+        print(
+            f"One service has been tried with {CAMERAS_IN_A_PROCESS}. For more, divide the site with `crowdbaro areas`."
+        )
     if site and len(rig.steps) > held:
         print(f"The site has {len(rig.steps)}, so the calmest would be analysed less often.")
 

@@ -10,6 +10,7 @@ import logging
 import os
 import signal
 import sys
+from contextlib import suppress
 from threading import Thread
 from typing import Any
 
@@ -77,5 +78,6 @@ def main() -> None:
         signal.signal(number, signal.SIG_IGN)
     logging.disable(logging.CRITICAL)  # it logs a traceback for each client that hangs up
     settings.update(json.loads(sys.stdin.buffer.readline()))
-    asyncio.new_event_loop().run_until_complete(_serve())
+    with suppress(BrokenPipeError):  # the service stopped before this was ready
+        asyncio.new_event_loop().run_until_complete(_serve())
     os._exit(0)  # amqtt's own shutdown waits for every subscriber to leave
