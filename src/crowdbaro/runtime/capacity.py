@@ -13,7 +13,7 @@ from crowdbaro.pipeline.monitor import Monitor
 from crowdbaro.pipeline.setup import Rig, unreadable
 
 WARM_UP_S = 2.0  # of video: the first counts set the engine up
-USABLE = 0.7  # of the cores, so that delay stays short and the page and the broker get their share
+USABLE = 0.5  # of the cores; the rest is for the network, the page and the broker, and keeps delay short
 
 
 @dataclass(frozen=True)
@@ -24,13 +24,19 @@ class Cost:
 
 
 def camera_cost(rig: Rig, name: str, seconds: float) -> Cost:
-    """Its whole pipeline, decoding included, over that much of its video."""
+    """Its whole pipeline, decoding included, over that much of its video, and counting as often as in a surge.
+
+    A file plays at its own speed, as work that comes in short bursts costs more than the same work in one run.
+    """
+    opened_s = time.monotonic()
     monitor, playhead, start = Monitor(rig.site, rig.views), Playhead(), None
     try:
         with closing(sampled(rig.sources[name])) as frames:
             for frame in frames:
                 t_s = playhead.advance(frame.t_s)
+                time.sleep(max(0, opened_s + t_s - time.monotonic()))
                 start = start or ((t_s, time.process_time()) if t_s >= WARM_UP_S else None)
+                rig.steps[name].pace.hurry()
                 with suppress(UnusablePictureError):
                     monitor.observe(name, rig.steps[name](frame), t_s)
                 monitor.tick(t_s)
