@@ -90,6 +90,18 @@ def test_a_small_dense_crowd_with_unknown_motion_is_not_read_as_calm():
     assert levels(events, "blind") == ["warning"]
 
 
+def test_motion_that_is_partly_known_says_how_much():
+    site = make_site()
+    places = places_in(view_of(site.ground()))
+    monitor, events = Monitor(site, {"camera": places.view}), []
+    for t_s in np.arange(0, 15, 0.2):
+        monitor.observe("camera", observation(places, t_s, 4, np.where(WORLD[:, :1] < 4, [0, 0], np.nan)), t_s)
+        events += monitor.tick(t_s).events
+    (event,) = [each for each in events if each.kind == "blind"]
+    assert 0.2 < event.value < 0.8
+    assert f"only {event.value:.0%} of the crowd" in event.text
+
+
 @pytest.mark.parametrize("before", [[], [calm(10)]])
 def test_blind_fires_within_five_seconds_and_resolves_when_pressure_is_known_again(before):
     lost_s = 10 * len(before)

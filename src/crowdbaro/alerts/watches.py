@@ -148,7 +148,12 @@ class BlindWatch:
         if value < self._needed:
             text = f"Only {value:.0%} of the zone is measured" if value else "No camera is measuring the zone"
         else:
-            value, text = reading.motion_coverage, "Motion can't be measured, so pressure is unknown"
+            value = reading.motion_coverage
+            text = (
+                f"Motion is measured for only {value:.0%} of the crowd, so pressure is unknown in the rest"
+                if value
+                else "Motion can't be measured, so pressure is unknown"
+            )
         causes = scene.troubles.get(reading.zone, ())[:3] if scene else ()
         return Details(value, self._needed, None, ". ".join([text, *causes]), since_s)
 
