@@ -10,7 +10,7 @@ CONCERNS = {"packed": 1.2, "empty": 0.0, "busy": 0.8, "thin": 0.3}
 STAMPS = np.arange(100) / 5
 
 
-def test_calm_ground_is_slowed_first_and_a_troubled_zone_never_loses_its_pressure():
+def test_calm_ground_is_slowed_first_and_a_troubled_zone_keeps_its_pressure():
     governor = Governor()
     steps = [governor.rates(t_s, True, CONCERNS) for t_s in range(0, 20, 2)]
     assert [name for name, rate in steps[0].items() if rate] == ["empty"]
@@ -18,6 +18,20 @@ def test_calm_ground_is_slowed_first_and_a_troubled_zone_never_loses_its_pressur
     assert (steps[-1]["packed"], steps[-1]["busy"]) == (Rate.HALF, Rate.HALF)
     assert governor.rates(20, False, CONCERNS | {"empty": 0.9})["empty"] == Rate.HALF
     assert set([governor.rates(t_s, False, CONCERNS) for t_s in range(21, 100)][-1].values()) == {Rate.FULL}
+
+
+def test_when_every_camera_is_losing_its_pressure_the_most_troubled_gets_it_back():
+    governor = Governor()
+
+    def with_pressure(t_s, overloaded, **changed):
+        rates = governor.rates(t_s, overloaded, CONCERNS | changed, starved=overloaded)
+        return {name for name, rate in rates.items() if rate != Rate.KEY_FRAMES}
+
+    assert [with_pressure(t_s, True) for t_s in range(0, 30, 2)][-1] == {"packed"}
+    assert with_pressure(30, False, busy=1.3) == {"packed"}
+    assert with_pressure(31, False, busy=1.5) == {"busy"}
+    assert with_pressure(40, False) == {"packed", "busy"}
+    assert [with_pressure(t_s, False) for t_s in range(41, 120)][-1] == set(CONCERNS)
 
 
 @pytest.mark.parametrize(("interval", "passed"), [(10, 4 + 9), (20, 40)], ids=["every 2 s", "every 4 s"])

@@ -92,12 +92,14 @@ class Cameras:
     def _govern(self, tick: Tick) -> None:
         # One camera that lags may have a poor link. The machine is short of time when several do.
         overloaded = sum(camera.overloaded for camera in self._live.values()) > len(self._live) / 5
+        timed = [camera for camera in self._live.values() if camera.rate != Rate.KEY_FRAMES]
+        starved = sum(camera.starved for camera in timed) > len(timed) / 5
         of_zones = {reading.zone: self.watch.concern(reading) for reading in tick.readings}
         concerns = {
             name: max((of_zones[zone] for zone in zones), default=0)
             for name, zones in self.watch.monitor.zones_of.items()
         }
-        rates = self._governor.rates(tick.t_s, overloaded, concerns)
+        rates = self._governor.rates(tick.t_s, overloaded, concerns, starved)
         for name, rate in rates.items():
             self._live[name].rate = rate
         if (slowed := sum(rate != Rate.FULL for rate in rates.values())) != self._slowed:

@@ -12,7 +12,7 @@ from threading import Condition, Event, Thread
 from crowdbaro.config.sources import redacted
 from crowdbaro.core.frame import Frame, FrameSource, SourceError
 from crowdbaro.core.observation import Observation
-from crowdbaro.core.pressure import STEP_S
+from crowdbaro.core.pressure import MAX_STEP_S, STEP_S
 from crowdbaro.messages.types import CameraStatus
 from crowdbaro.pipeline.camera_step import CameraStep
 from crowdbaro.pipeline.health import UnusablePictureError
@@ -29,7 +29,7 @@ SLOW_FRAMES = 3  # running, before that is taken for overload
 BEHIND = "its frames wait too long: the machine is overloaded, or the engine hangs"
 EASED = {
     Rate.HALF: "the machine is overloaded, so it is analysed at half the rate",
-    Rate.KEY_FRAMES: "the machine is overloaded, so this calm ground gets density alone",
+    Rate.KEY_FRAMES: "the machine is overloaded, so this calmer ground gets density alone",
 }
 log = logging.getLogger(__name__)
 
@@ -55,7 +55,7 @@ class LiveCamera:
         self._latest: tuple[Frame, Observation, HeatMap, float] | None = None
         self._drawn: tuple[Frame, bytes] | None = None
         self._problem: str | None = None
-        self._problem_s = self._delay_s = self._read_frame_s = 0.0
+        self._problem_s = self._gap_s = self._delay_s = self._read_frame_s = 0.0
         self._frames = self._dropped = self._slow = 0
         self._threads = [Thread(target=work, name=name, daemon=True) for work in (self._read, self._analyse)]
 
@@ -63,6 +63,11 @@ class LiveCamera:
     def overloaded(self) -> bool:
         """One that is so slow that it measures nothing any longer counts too, while frames wait for it."""
         return self._slow >= SLOW_FRAMES and (self._fresh() is not None or bool(self._waiting))
+
+    @property
+    def starved(self) -> bool:
+        """Whether overload leaves its analysed frames too far apart for pressure."""
+        return self.overloaded and (self._gap_s > MAX_STEP_S or not self._fresh())
 
     def start(self) -> None:
         for thread in self._threads:
@@ -160,6 +165,7 @@ class LiveCamera:
             except Exception as error:  # the ground goes blind, and the next frame gets its chance
                 self._report(str(error) if isinstance(error, SourceError | UnusablePictureError) else repr(error))
             else:
+                self._gap_s = taken_s - self._latest[3] if self._latest else 0
                 self._latest, slow = (frame, observation, duty.heat_map, taken_s), time.monotonic() - taken_s > SLOW_S
                 self._frames, self._slow = self._frames + 1, self._slow + 1 if slow else 0
                 if self._problem and taken_s > self._problem_s:  # a frame from before the fault says nothing of it
