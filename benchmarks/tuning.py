@@ -1,9 +1,9 @@
-"""What twenty labelled frames of an unfamiliar camera gain, on twenty more that were kept out.
+"""What twenty labelled frames of an unfamiliar camera gain, on frames that were kept out.
 
-    python benchmarks/tuning.py PART_B
+    python benchmarks/tuning.py VIDEO
 
-The camera is simulated: the forty pictures that csrnet-lite's training held out of ShanghaiTech B, turned on their
-side, as from a camera that is mounted for a corridor, and made grey and dim.
+Beside it is people.csv, with frame, head_u and head_v. The twenty frames are spread over the first half of
+the video, and the kept-out ones over the second.
 """
 
 import argparse
@@ -13,25 +13,26 @@ import tempfile
 import time
 from pathlib import Path
 
-import cv2
+import av
 import numpy as np
 
-from crowdbaro.training.batches import split_source
 from crowdbaro.training.data.labels import Labels, write_labels
-from crowdbaro.training.recipe import DataSource
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("part_b", type=Path)
-    samples = split_source(DataSource(path=Path()), parser.parse_args().part_b).validation
-    with tempfile.TemporaryDirectory() as root:
-        for index, sample in enumerate(samples):
-            folder, name = Path(root, ("labelled", "kept-out")[index % 2]), sample.picture.name
-            write_labels(folder / "jsons" / f"{sample.picture.stem}.json", name, Labels(sample.labels().heads[:, ::-1]))
-            cv2.imwrite(
-                str(folder / name), np.ascontiguousarray(cv2.cvtColor(sample.read(), cv2.COLOR_RGB2GRAY).T // 2)
-            )
+    parser.add_argument("video", type=Path)
+    video = parser.parse_args().video
+    people = np.genfromtxt(video.with_name("people.csv"), delimiter=",", names=True)
+    last = int(people["frame"].max())
+    parts = dict.fromkeys(np.linspace(0, 0.45 * last, 20, dtype=int).tolist(), "labelled")
+    parts |= dict.fromkeys(np.linspace(0.55 * last, last, 60, dtype=int).tolist(), "kept-out")
+    with tempfile.TemporaryDirectory() as root, av.open(str(video)) as container:
+        for index, frame in enumerate(container.decode(video=0)):
+            if index in parts:
+                heads = np.array(people[people["frame"] == index][["head_u", "head_v"]].tolist())
+                write_labels(Path(root, parts[index], f"jsons/{index}.json"), f"{index}.png", Labels(heads))
+                frame.to_image().save(Path(root, parts[index], f"{index}.png"))
         for command in (
             "train --from csrnet-lite --data labelled --out run",
             "evaluate kept-out --model csrnet-lite --model run/model.onnx --no-robustness --out scores",
