@@ -2,7 +2,7 @@
 
     python models/pack.py DATA OUT
 
-DATA is the folder that prepare_data.py made; its test splits stay behind. Unpack with `cat OUT/part-* | tar x -C DIR`,
+DATA is the folder that prepare_data.py made; its test splits stay behind. Unpack with `cat OUT/part-* | tar xz -C DIR`,
 and give DIR to scripts/train-all.
 """
 
@@ -49,7 +49,7 @@ def main() -> None:
         target = ["--target", root / "packages", "--python-version", args.python, "--only-binary", ":all:"]
         subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", *target, *WHEELS], check=True)
         archive = subprocess.run(
-            ["tar", "c", "--dereference", "--exclude=test_data", "-C", root, "."], check=True, stdout=subprocess.PIPE
+            ["tar", "cz", "--dereference", "--exclude=test_data", "-C", root, "."], check=True, stdout=subprocess.PIPE
         )
     subprocess.run(["split", "-b", "48MB", "-", args.out / "part-"], input=archive.stdout, check=True)
     print(*sorted(args.out.glob("part-*")), sep="\n")
