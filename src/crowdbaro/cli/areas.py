@@ -25,7 +25,9 @@ def areas(
     found = divided(whole, cameras)
     for name, area in found.items():
         over = f", past {cameras} as they share ground or were together" * (len(area.cameras) > cameras)
-        print(f"{name}: {len(area.cameras)} cameras{over}; zones {', '.join(area.zones)}")
+        print(
+            f"{name}: {len(area.cameras)} camera{'s' * (len(area.cameras) != 1)}{over}; zones {', '.join(area.zones)}"
+        )
     if not write:
         return print("Nothing was saved; --write does that.")
     document = tomlkit.parse(text)
