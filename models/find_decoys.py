@@ -4,14 +4,12 @@ python models/find_decoys.py MODEL OUT [PACKAGE...]
 """
 
 import re
-import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 import cv2
 import numpy as np
-from prepare_data import save
+from prepare_data import save, unpacked
 
 from crowdbaro.core.arrays import Picture
 from crowdbaro.core.errors import InputError
@@ -48,11 +46,8 @@ def main(model_name: str, out: str, *packages: str) -> None:
         counted = [(float(model(each).sum()), each) for each in views(texture)] if min(texture.shape[:2]) >= 256 else []
         return max(counted, key=lambda each: each[0], default=None)
 
-    with tempfile.TemporaryDirectory() as root:
-        subprocess.run(["apt-get", "download", *(packages or PACKAGES)], cwd=root, check=True)
-        for package in Path(root).glob("*.deb"):
-            subprocess.run(["dpkg", "-x", package, root], check=True)
-        found = [path for path in pictures_in(Path(root, "usr")) if not SKIPPED.search(str(path.relative_to(root)))]
+    with unpacked(*(packages or PACKAGES)) as root:
+        found = [path for path in pictures_in(root / "usr") if not SKIPPED.search(str(path.relative_to(root)))]
         paths = list({path.read_bytes()[:4096]: path for path in found}.values())  # many are there twice
         for path, result in zip(paths, in_parallel(worst, paths), strict=True):
             if result and result[0] >= LEAST_COUNT:

@@ -8,6 +8,8 @@ import json
 import subprocess
 import tempfile
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
@@ -43,14 +45,18 @@ def save(picture: Picture, path: Path) -> None:
     cv2.imwrite(str(path), cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, 90])
 
 
-def save_debian_pictures(out: Path) -> None:
-    with tempfile.TemporaryDirectory() as name:
-        root = Path(name)
-        subprocess.run(
-            ["apt-get", "download", *WALLPAPER_PACKAGES, TEXTURE_PACKAGE, PLANT_PACKAGE], cwd=root, check=True
-        )
-        for package in root.glob("*.deb"):
+@contextmanager
+def unpacked(*packages: str) -> Iterator[Path]:
+    """A temporary folder with these Debian packages' files."""
+    with tempfile.TemporaryDirectory() as root:
+        subprocess.run(["apt-get", "download", *packages], cwd=root, check=True)
+        for package in Path(root).glob("*.deb"):
             subprocess.run(["dpkg", "-x", package, root], check=True)
+        yield Path(root)
+
+
+def save_debian_pictures(out: Path) -> None:
+    with unpacked(*WALLPAPER_PACKAGES, TEXTURE_PACKAGE, PLANT_PACKAGE) as root:
         for path in pictures_in(root / "usr/share/backgrounds") + pictures_in(root / "usr/share/wallpapers"):
             if not path.is_symlink() and not any(word in str(path) for word in SKIPPED):
                 picture = read_picture(path)

@@ -11,6 +11,8 @@ from crowdbaro.core.readings import ZoneReading
 
 Watch = LevelWatch | BlindWatch
 
+UNWATCHED = "This is no longer watched. That doesn't say that it is over"
+
 
 class AlertMachine:
     def __init__(self, site: Site, full_coverage: Mapping[str, float], id_prefix: str = "") -> None:
@@ -28,8 +30,7 @@ class AlertMachine:
                 watch.resume(event.level, self._site.metres(event.where) if event.where else None)
                 self._firing[event.zone, event.kind] = event
             else:
-                text = "This is no longer watched. That doesn't say that it is over"
-                ended.append(replace(event, t_s=t_s, state="resolved", value=None, trend=None, text=text))
+                ended.append(replace(event, t_s=t_s, state="resolved", value=None, trend=None, text=UNWATCHED))
         return ended
 
     def update(self, readings: Iterable[ZoneReading], scene: Scene | None = None) -> list[AlertEvent]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import count
 
 from crowdbaro.alerts.latch import Latch
+from crowdbaro.alerts.machine import UNWATCHED
 from crowdbaro.config.areas import HUB
 from crowdbaro.core.events import AlertEvent
 
@@ -38,7 +39,7 @@ class SilenceWatch:
                 )
         for zone in self._firing.keys() - causes.keys() - {HUB}:
             self._latches.pop(zone, None)
-            events.append(self._ended(t_s, zone, "This is no longer watched. That doesn't say that it is over"))
+            events.append(self._ended(t_s, zone, UNWATCHED))
         return events
 
     def _raised(self, t_s: float, zone: str, text: str, since_s: float) -> AlertEvent:

@@ -44,7 +44,7 @@ def calibrate(
 
     @cache
     def laid_out(area: str | None) -> "tuple[Site, Ground]":
-        return (part := whole.part(area) if area else whole), part.ground()
+        return (part := whole.part(area)), part.ground()
 
     for name in names:
         config, ground = laid_out(whole.area_with("cameras", name))

@@ -98,6 +98,7 @@ def hub(
 ) -> None:
     """Join a site's areas, over its broker, into one control room."""
     stop = on_interrupt()
+    from crowdbaro.config.areas import HUB
     from crowdbaro.runtime.http import Listener
     from crowdbaro.runtime.hub import Hub
     from crowdbaro.runtime.station import Options
@@ -106,7 +107,7 @@ def hub(
     file = _existing(site)
     assert file.site
     listener = Listener(port, host, tls_cert, tls_key, tuple(host_name or ()), behind_proxy, accounts_dir)
-    Hub(file, Options(listener, 0, data_dir or data_folder(file.site.name, "hub"))).run(stop)
+    Hub(file, Options(listener, 0, data_dir or data_folder(file.site.name, HUB))).run(stop)
 
 
 def setup(

@@ -42,7 +42,7 @@ def bench(
 
     with TemporaryDirectory() as folder:
         whole = Site.load(site) if site else _simulated(Path(folder), seconds + WARM_UP_S)
-        rig = build_rig(whole.part(area or next(iter(whole.areas))) if area or whole.areas else whole)
+        rig = build_rig(whole.part(area or next(iter(whole.areas), None)))
         print(rig.describe())
         costs = [camera_cost(rig, name, seconds) for name in list(rig.steps)[:: -(-len(rig.steps) // TIMED_CAMERAS)]]
     for cost in costs:

@@ -137,8 +137,10 @@ class Site(Table):
     def zones_elsewhere(self) -> frozenset[str]:
         return self._elsewhere
 
-    def part(self, area: str) -> "Site":
-        """One area as a site of its own, or the whole as the hub sees it."""
+    def part(self, area: str | None) -> "Site":
+        """One area as a site of its own, or the whole as the hub sees it. With no area, the site itself."""
+        if area is None:
+            return self
         if not self.areas:
             raise self.error("areas", "there are none; `crowdbaro areas --write` divides the site")
         if area != HUB and area not in self.areas:
@@ -194,10 +196,11 @@ class Site(Table):
         return self.alerts.overridden_by(self.zones[zone].alerts)
 
     def ground(self) -> Ground:
-        if problem := _too_large([*self.zone_areas().values(), *self.line_shapes().values()]):
+        areas, lines = self.zone_areas(), self.line_shapes()
+        if problem := _too_large([*areas.values(), *lines.values()]):
             raise self.error("zones", f"{problem}; run each area by itself, with --area")
         faced = {name: self.metres(self.targets[zone.faces]) for name, zone in self.zones.items() if zone.faces}
-        return Ground(self.zone_areas(), self.walkable_area(), self.line_shapes(), faced)
+        return Ground(areas, self.walkable_area(), lines, faced)
 
     def metres(self, written: object) -> Points:
         return self.coordinates.to_metres(np.array(written, float))

@@ -9,6 +9,7 @@ from crowdbaro.core.events import AlertEvent, Level, LevelKind
 from crowdbaro.core.readings import LineReading, ZoneReading
 
 Change = Literal["raised", "level", "resolved", "acknowledged", "escalated", "shelved", "unshelved"]
+MEASURED = ("raised", "level", "resolved")  # the changes that are not of handling
 
 
 @dataclass(frozen=True)

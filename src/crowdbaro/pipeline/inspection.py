@@ -51,7 +51,7 @@ def problems_of(path: Path, connect: bool = False, more: Sequence[Callable[[Site
             # A camera that can't be calibrated stops this short, and the next step names each that can't.
             checked_part(site, area)
         with noted():
-            _check_cameras(site.part(area) if area else site, connect, set_aside, noted)
+            _check_cameras(site.part(area), connect, set_aside, noted)
     return list(dict.fromkeys(found))
 
 

@@ -2,11 +2,13 @@
 
 import re
 from datetime import UTC, datetime
+from typing import get_args
 from urllib.parse import quote
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from crowdbaro.config.site import Site
-from crowdbaro.messages.types import EventMessage
+from crowdbaro.core.events import LevelKind
+from crowdbaro.messages.types import MEASURED, EventMessage
 from crowdbaro.receivers.routing import Letter
 from crowdbaro.receivers.webhook import message_id
 
@@ -23,7 +25,7 @@ NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def is_news(event: EventMessage) -> bool:
-    return event.change in ("raised", "level", "resolved")
+    return event.change in MEASURED
 
 
 def cap_message(letter: Letter, site: Site) -> bytes:
@@ -44,7 +46,7 @@ def cap_message(letter: Letter, site: Site) -> bytes:
         incidents=event.id,
     )
     # Only a measured calm is an all-clear. A zone that is measured again, or no longer watched, may be anything.
-    calm = not firing and event.kind in ("pressure", "density", "sway") and event.value is not None
+    calm = not firing and event.kind in get_args(LevelKind) and event.value is not None
     info = _filled(
         SubElement(alert, "info"),
         category="Safety",

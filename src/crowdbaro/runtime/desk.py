@@ -10,8 +10,9 @@ from crowdbaro.config.areas import HUB
 from crowdbaro.config.site import Site
 from crowdbaro.core.errors import InputError
 from crowdbaro.core.events import AlertEvent, Kind, Level
+from crowdbaro.core.readings import STALE_S, LineReading, ZoneReading
 from crowdbaro.messages.commands import Acknowledge, Command, Drill, Shelve
-from crowdbaro.messages.types import Change, EventMessage, Shelf, Signature
+from crowdbaro.messages.types import Change, EventMessage, LineMessage, ReadingMessage, Shelf, Signature
 
 DRILL_TEXT = "DRILL. This is a rehearsal, and nothing has been measured"
 
@@ -23,6 +24,16 @@ class Moment:
 
     def clock_at(self, time: datetime) -> float:
         return self.t_s + (time - self.time).total_seconds()
+
+    def reading(self, reading: ZoneReading) -> ReadingMessage:
+        return ReadingMessage(**vars(reading), time=self.time, valid_until=self._valid_until)
+
+    def line(self, reading: LineReading) -> LineMessage:
+        return LineMessage(**vars(reading), time=self.time, valid_until=self._valid_until)
+
+    @property
+    def _valid_until(self) -> datetime:
+        return self.time + timedelta(seconds=STALE_S)
 
 
 def check_seen(alert: EventMessage, level: Level | None) -> None:

@@ -45,7 +45,10 @@ class Governor:
                 self._eased, self._eased_s = min(self._eased + step * (1 + starved), len(order)), t_s
             self._overloaded_s = t_s
         elif self._eased and t_s - max(self._overloaded_s, self._restored_s) >= self._wait_s:
-            self._eased, shed = (self._eased, max(0, shed - step)) if shed else (max(0, self._eased - step), 0)
+            if shed:
+                shed = max(0, shed - step)
+            else:
+                self._eased = max(0, self._eased - step)
             self._restored_s = t_s
         self._shed = sorted(troubled, key=lambda name: concerns[name] - SWAP * (name in self._shed))[:-1][:shed]
         rates = dict.fromkeys(concerns, Rate.FULL)

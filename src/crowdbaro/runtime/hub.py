@@ -8,9 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
-from datetime import timedelta
 from threading import Event
-from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -99,7 +97,7 @@ class Hub:
         alerts = self._board.update.alerts if self._board.update else []
         alert = next((each for each in alerts if each.id == command.alert), None)
         if not (alert and (link := self._links.get(alert.area or ""))):
-            return station.order(lambda: station.desk.carry_out(command))
+            return station.carry_out(command)
         try:
             if not link.fresh(time.monotonic()):
                 raise UnansweredError(f"the area '{link.name}' is silent, so its alerts can only be acknowledged")
@@ -161,19 +159,18 @@ class Hub:
         self, now: Moment, states: dict[str, Update | None]
     ) -> tuple[list[ReadingMessage], list[LineMessage], dict[str, str | None]]:
         """For every zone and line of the hub's own site file, and why a zone's is unknown."""
-        times: dict[str, Any] = {"time": now.time, "valid_until": now.time + timedelta(seconds=STALE_S)}
         t_s, readings, lines, causes = round(now.t_s, 2), [], [], dict[str, str | None]()
         for name, state in states.items():
             of_zones = {each.zone: each for each in state.readings} if state else {}
             of_lines = {each.line: each for each in state.lines} if state else {}
             cause = f"The area {name} {'runs a site file without this zone' if state else 'is silent'}"
             for zone in self._site.areas[name].zones:
-                readings.append(of_zones.get(zone) or ReadingMessage(**vars(ZoneReading.unknown(t_s, zone)), **times))
+                readings.append(of_zones.get(zone) or now.reading(ZoneReading.unknown(t_s, zone)))
                 # An area that comes back with no picture takes a moment to say so itself.
                 own_word = zone in of_zones and (readings[-1].count is not None or self._blind(name, zone))
                 causes[zone] = None if own_word or (zone in of_zones and not self._is_silenced(zone)) else cause
             for line in self._site.areas[name].lines:
-                lines.append(of_lines.get(line) or LineMessage(**vars(LineReading(t_s, line, None, None, 0)), **times))
+                lines.append(of_lines.get(line) or now.line(LineReading(t_s, line, None, None, 0)))
         return readings, lines, causes
 
     def _is_silenced(self, zone: str) -> bool:

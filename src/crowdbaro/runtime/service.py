@@ -3,18 +3,16 @@
 import logging
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from datetime import timedelta
 from threading import Event
-from typing import Any, get_args
+from typing import get_args
 
 from crowdbaro.config.site import Site
 from crowdbaro.core.events import LevelKind
 from crowdbaro.core.field import CrowdField
-from crowdbaro.core.readings import STALE_S
 from crowdbaro.core.tick import Tick
 from crowdbaro.messages.commands import Command
 from crowdbaro.messages.maps import SiteMapMessage
-from crowdbaro.messages.types import EventMessage, LineMessage, ReadingMessage, Update
+from crowdbaro.messages.types import EventMessage, Update
 from crowdbaro.pipeline.division import checked_part
 from crowdbaro.pipeline.setup import Rig, build_rig
 from crowdbaro.runtime.archive import Archive
@@ -81,7 +79,7 @@ class Service:
         return site_map.pictures(field_layers(field), update.alerts)
 
     def carry_out(self, command: Command) -> EventMessage:
-        return self._station.order(lambda: self._station.desk.carry_out(command))
+        return self._station.carry_out(command)
 
     def _prepare(self, whole: Site) -> Callable[[], None]:
         rig = self._watch.rig
@@ -119,11 +117,10 @@ class Service:
         station, tick = self._station, self._cameras.tick(now.t_s)
         for event in tick.events:
             station.desk.receive(event)
-        times: dict[str, Any] = {"time": now.time, "valid_until": now.time + timedelta(seconds=STALE_S)}
         update = station.record(
             self._archive.problem,
-            readings=[ReadingMessage(**vars(each), **times) for each in tick.readings],
-            lines=[LineMessage(**vars(each), **times) for each in tick.lines],
+            readings=[now.reading(each) for each in tick.readings],
+            lines=[now.line(each) for each in tick.lines],
             cameras=self._cameras.statuses(),
             site_problem=self._file.problem if self._file else None,
         )

@@ -18,7 +18,8 @@ from crowdbaro.config.site import Site
 from crowdbaro.core.errors import InputError
 from crowdbaro.core.pressure import STEP_S
 from crowdbaro.core.readings import STALE_S
-from crowdbaro.messages.types import EventMessage, Sink, Update
+from crowdbaro.messages.commands import Command
+from crowdbaro.messages.types import MEASURED, EventMessage, Sink, Update
 from crowdbaro.mqtt import topics
 from crowdbaro.mqtt.broker import EmbeddedBroker
 from crowdbaro.mqtt.publisher import Listeners, Publisher
@@ -30,7 +31,6 @@ from crowdbaro.runtime.http import Listener, serving
 from crowdbaro.runtime.inbox import Inbox
 from crowdbaro.runtime.systemd import Heartbeat
 from crowdbaro.store.event_log import EventLog
-from crowdbaro.web.board import MEASURED
 
 ORDER_S = 5.0  # that a request waits for its tick
 PRUNE_EVERY_S = 3600
@@ -105,6 +105,9 @@ class Station:
             if done.cancel():
                 raise InputError("the pipeline isn't ticking, so nothing was done") from None
             return done.result()
+
+    def carry_out(self, command: Command) -> EventMessage:
+        return self.order(lambda: self.desk.carry_out(command))
 
     def beats(self, stop: Event) -> Iterator[Moment]:
         """Each tick's time, once its orders are done. The tick then calls `record` and `send`."""

@@ -14,11 +14,10 @@ from pydantic_core import to_json
 from crowdbaro.config.site import Site
 from crowdbaro.messages.commands import Command
 from crowdbaro.messages.maps import Box, SiteMapMessage
-from crowdbaro.messages.types import EventMessage, Update
+from crowdbaro.messages.types import MEASURED, EventMessage, Update
 from crowdbaro.web.site_map import layout
 
 TREND_EVERY_S, TREND_SAMPLES = 2, 90
-MEASURED = ("raised", "level", "resolved")
 
 
 class Controls(Protocol):
