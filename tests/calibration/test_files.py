@@ -179,12 +179,13 @@ QGIS = np.column_stack([GROUND, PIXELS * [1, -1], np.ones(9)]).tolist()
     [
         table("mapX,mapY,pixelX,pixelY,enable", [*QGIS, [99, 99, 5, -5, 0]]),
         table("#CRS: \nmapX,mapY,sourceX,sourceY,enable,dX,dY,residual", [[*row, 0, 0, 0] for row in QGIS]),
+        table("Gate survey\n\nX;Y;U;V", np.column_stack([GROUND, PIXELS]), ";").replace(".", ","),
         table("Gate survey\n\nWorld X;World Y;pixel_u;pixel_v", np.column_stack([GROUND, PIXELS]), ";").replace(
             ".", ","
         ),
         table("u,v,x,y,z", np.column_stack([PIXELS, PLAIN.locate(PIXELS, 1.2), np.full(9, 1.2)])),
     ],
-    ids=["old QGIS", "new QGIS", "spreadsheet", "heights"],
+    ids=["old QGIS", "new QGIS", "spreadsheet", "longer headings", "heights"],
 )
 def test_tables_of_points(tmp_path, text):
     (tmp_path / "p.txt").write_text(text, "utf-8-sig", newline="\r\n")

@@ -127,7 +127,9 @@ def test_the_published_recipes_train_on_the_miniature_nwpu(tmp_path, without_exp
 
 @pytest.mark.parametrize("path", sorted(RECIPES.glob("csrnet*.toml")), ids=lambda path: path.stem)
 def test_our_recipes_leave_out_the_pictures_that_repeat_test_ones(path):
-    assert set(read_toml(path, Recipe).data[0].exclude) == {f"IMG_{number}" for number in (60, 139, 121, 97, 2, 154)}
+    recipe = read_toml(path, Recipe)
+    assert recipe.network == ("csrnet-lite" if "lite" in path.stem else "csrnet")
+    assert set(recipe.data[0].exclude) == {f"IMG_{number}" for number in (60, 139, 121, 97, 2, 154)}
 
 
 def test_two_processes_train_together_under_torchrun(tmp_path, without_export):

@@ -1,7 +1,9 @@
 """The control room in Chromium, against the real service."""
 
+import json
 import re
 import signal
+import time
 
 import cv2
 import numpy as np
@@ -43,11 +45,13 @@ def test_the_demo_shows_an_alert_its_instruction_and_its_past(started, tmp_path,
     expect(page.get_by_role("status")).to_contain_text("stage-front")
     expect(page.locator(".zone-outline[class*=is-]")).to_have_count(1)
 
+    rang_s = time.time()  # the history is written in chunks, and Review opens at its end
+    eventually(lambda: json.loads(service.get("/api/history"))["span_s"][1] >= rang_s)
     page.get_by_role("link", name="Review").click()
     slider = page.get_by_role("slider", name="Time")
     expect(page.get_by_role("row", name="stage-front")).to_contain_text("Density")
     slider.press("Home")
-    expect(page.get_by_role("row", name="stage-front")).to_contain_text(re.compile(r"Pressure unknown[12]\d\d"))
+    expect(page.get_by_role("row", name="stage-front")).to_contain_text(re.compile(r"Pressure unknown(19|2\d)\d"))
     with page.expect_download() as download:
         page.get_by_role("link", name="Readings, CSV").click()
     assert download.value.path().read_text("utf-8-sig").count("stage-front") > 10
